@@ -4,14 +4,19 @@ import csv
 import dataclasses
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from cpnet_tf.errors import InputError
 
-# None is any run of white space. Commas come last, because they may be decimal marks.
-SEPARATORS = (";", "|", None, "\t", ",")
+# None is any run of white space. Earlier ones win ties: a cell may hold spaces, and commas may be
+# decimal marks.
+SEPARATORS = (";", "|", "\t", None, ",")
 COMMENT = re.compile(r'\s*"?(#(?!N/A)|//|%)[#/%\s]*')
-_MISSING = re.compile(r"|-|na|#?n/a|null|none|[+-]?nan\(\w*\)|[+-]?1\.#(qnan|ind|inf)\d*", re.I)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+# Only after nothing but numbers: in a row with text, "room #3" is a value.
+_END_COMMENT = re.compile(r"^([-+.,;|\d\seE]*)\s(#(?!N/A)|//).*")
+_MISSING = re.compile(r"|na|#?n/a|null|none|[+-]?nan\(\w*\)|[+-]?1\.#(qnan|ind|inf)\d*", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*(?=$|[.,])")
 
 
@@ -43,14 +48,16 @@ class Dialect:
         except ValueError:
             return math.nan if _MISSING.fullmatch(cell) else None
 
-    def is_number(self, cell: str) -> bool:
-        """Whether a cell holds a number with either decimal mark."""
-        return bool(cell) and (
-            self.number(cell) is not None or _DECIMAL_COMMA.number(cell) is not None
-        )
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number with either decimal mark."""
+    return bool(cell) and any(Dialect(None, mark).number(cell) is not None for mark in ".,")
 
 
-_DECIMAL_COMMA = Dialect(None, ",")
+def cleaned(line: str, filler: str = "") -> str:
+    """Removes a comment after a row, and puts the filler in place of control characters."""
+    line = _CONTROL.sub(filler, line)
+    return _END_COMMENT.sub(r"\1", line) if "#" in line or "//" in line else line
 
 
 def is_empty(line: str) -> bool:
@@ -59,24 +66,29 @@ def is_empty(line: str) -> bool:
 
 
 def sniff(lines: Sequence[str]) -> Dialect:
-    """Finds the dialect under which the most lines, then the most cells, are numbers."""
-
-    def numbers(separator: str | None) -> list[list[str]]:
-        dialect = Dialect(separator)
-        rows = [dialect.split(line) for line in lines]
-        # "1, 2, 3, 4" cut at its spaces would pass for numbers with decimal commas.
-        rows = [[c for c in row if c[-1:] != "," and dialect.is_number(c)] for row in rows]
-        return [row for row in rows if len(row) >= 3]
-
+    """Finds the dialect under which the most lines are rows of numbers of one width."""
     text = "".join(lines)
-    found = {s: numbers(s) for s in SEPARATORS if s is None or s in text}
-    # With as many rows, a real separator beats the spaces inside its cells.
-    separator = max(found, key=lambda s: (len(found[s]), s is not None))
-    if not found[separator]:
-        raise InputError(
-            f"has no rows of three or more numbers; one line is {lines[-1].strip()[:60]!r}"
-        )
-    return Dialect(separator, _decimal_mark([cell for row in found[separator] for cell in row]))
+    rows = {
+        separator: [row for row in map(Dialect(separator).split, lines) if _is_numbers(row)]
+        for separator in SEPARATORS
+        if separator is None or separator in text
+    }
+    separator = max(rows, key=lambda s: max(Counter(map(len, rows[s])).values(), default=0))
+    if not rows[separator]:
+        example = lines[-1].strip()[:60]
+        raise InputError(f"has no rows of three or more numbers; one line is {example!r}")
+    numbers = [cell for row in rows[separator] for cell in row if is_number(cell)]
+    return Dialect(separator, _decimal_mark(numbers))
+
+
+def _is_numbers(cells: list[str]) -> bool:
+    """Whether three cells are numbers, and none shows that the line was cut at the wrong places."""
+    words = [cell for cell in cells if cell and not is_number(cell)]
+    if len(cells) - cells.count("") - len(words) < 3:
+        return False
+    is_uncut = any(all(map(is_number, word.split())) for word in words)
+    is_overcut = any(cell.strip(",") != cell and cell not in words for cell in cells)
+    return not (is_uncut or is_overcut or "," in words)
 
 
 def _decimal_mark(cells: list[str]) -> str:

@@ -46,7 +46,8 @@ def _likely_width(sample: np.ndarray, total: int) -> int:
 
     def spread(width: int) -> float:
         variances = sample.reshape(-1, width).var(axis=0)
-        return float(np.log(variances + 1e-6 * np.mean(sample**2)).mean())
+        # The last term breaks the tie between a width and its double.
+        return float(np.log(variances + 1e-6 * np.mean(sample**2)).mean()) + 0.01 * width
 
     best = min((width for width in _OTHER_WIDTHS if total % width == 0), key=spread, default=4)
     # The margin is well above the chance differences between columns of 60 values.

@@ -7,7 +7,7 @@ from cpnet_tf.data.formats.contents import Columns
 from cpnet_tf.data.formats.names import AXES, COLOR, NORMALS, standard_names
 
 # What may follow x, y and z, likeliest first: Colour, Normals, Intensity, Label.
-_LAYOUTS = "I IL N C NL NI IN CL IC CI NLL CLL ICL CN NC CNL NCL ICN CIN INC ICNL".split()  # noqa: SIM905
+_LAYOUTS = "I IL N C NL NI IN CL IC CI NLL CLL ICL CIL CN NC CNL NCL ICN CIN INC ICNL".split()  # noqa: SIM905
 _NAMES = {"C": COLOR, "N": NORMALS, "I": ("intensity",), "L": ("label",)}
 _SAMPLE_ROWS = 10_000
 _MOST_LABELS = 64
@@ -54,13 +54,12 @@ def _fits(layout: str, sample: np.ndarray) -> bool:
             return False
         if letter == "C" and not _are_colors(block):
             return False
-        if letter == "L" and not is_whole(block).all():
+        if letter == "L" and not (is_whole(block).all() and len(np.unique(block)) <= _MOST_LABELS):
             return False
         # A label that could as well be blue must have far fewer values than the column before.
-        if start == 3 and layout.startswith("CL") and _are_colors(sample[:, 1:4]):
-            before = len(np.unique(sample[:, 2]))
-            if len(np.unique(block)) > min(_MOST_LABELS, before / 2):
-                return False
+        may_be_blue = start == 3 and layout.startswith("CL") and _are_colors(sample[:, 1:4])
+        if may_be_blue and 2 * len(np.unique(block)) > len(np.unique(sample[:, 2])):
+            return False
         start += block.shape[1]
     return True
 
@@ -72,12 +71,14 @@ def _are_normals(block: np.ndarray) -> bool:
 
 
 def _are_colors(block: np.ndarray) -> bool:
-    block = block[~np.isnan(block)]
+    block = block[~np.isnan(block).any(axis=1)]
     if not block.size or block.min() < 0:
         return False
     if not is_whole(block).all():
         return bool(block.max() <= 1)
-    return bool(block.max() <= 65535)
+    # Channels have one depth, which tells a 16-bit intensity from the 8-bit colour beside it.
+    tops = block.max(axis=0)
+    return bool(tops.max() <= 255 or (tops.min() > 255 and tops.max() <= 65535))
 
 
 def headerless(table: np.ndarray, leica: bool = False) -> Columns:

@@ -122,9 +122,9 @@ def write(file: BinaryIO, cloud: Cloud) -> None:
     fields = storage.numeric_fields(cloud)
     channels = [name for name in _SHIFTS if name in fields and fields[name].dtype == np.uint8]
     if set(COLOR) <= set(channels):
-        bits = np.sum(
-            [fields.pop(c).astype(np.uint32) << _SHIFTS[c] for c in channels], 0, np.uint32
-        )
+        bits = np.zeros(len(cloud.points), np.uint32)
+        for channel in channels:
+            bits |= fields.pop(channel).astype(np.uint32) << _SHIFTS[channel]
         fields |= {"rgba": bits} if "alpha" in channels else {"rgb": bits.view(np.float32)}
     if cloud.has("normals"):
         fields |= {f"normal_{name[1]}": fields.pop(name) for name in NORMALS}

@@ -103,7 +103,7 @@ def _read_header(lines: Iterator[str]) -> tuple[bool, list[_Element]]:
 
 
 def _dtype(name: str, order: str) -> np.dtype:
-    return np.dtype(_TYPES.get(name.lower(), name.lower())).newbyteorder(order)
+    return np.dtype(order + np.dtype(_TYPES.get(name.lower(), name.lower())).str[1:])
 
 
 def _read_text(lines: Iterator[str], elements: list[_Element]) -> Contents:

@@ -36,7 +36,7 @@ def check_labels_kept(cloud: Cloud, kept: Collection[str]) -> None:
 
 def numeric_fields(cloud: Cloud) -> dict[str, np.ndarray]:
     """The fields that PLY, PCD and LAS can hold, in types that all their readers know."""
-    kept = {}
+    kept: dict[str, np.ndarray] = {}
     for name, values in cloud.fields.items():
         kind, size = values.dtype.kind, values.dtype.itemsize
         options: list[type] = []

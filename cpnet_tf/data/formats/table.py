@@ -2,7 +2,6 @@
 
 import array
 import math
-import re
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -13,13 +12,10 @@ import numpy as np
 from cpnet_tf.data.formats import checks, layouts, storage, text
 from cpnet_tf.data.formats.cloud import Cloud
 from cpnet_tf.data.formats.contents import Columns, Contents, pick_points
-from cpnet_tf.data.formats.dialect import COMMENT, is_empty
+from cpnet_tf.data.formats.dialect import COMMENT, cleaned, is_empty, is_number
 from cpnet_tf.data.formats.names import AXES, plain
 from cpnet_tf.data.formats.table_head import Head, count_in, read_head
 from cpnet_tf.errors import InputError
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_LINE_END_COMMENT = re.compile(r"\s(#(?!N/A)|//).*")
 
 
 def read(path: Path) -> Contents:
@@ -42,18 +38,19 @@ def read(path: Path) -> Contents:
 
 
 def _read_regular(file: Iterable[str], head: Head) -> np.ndarray | None:
-    if head.text_columns or len(head.first_row) != head.width:
+    dialect = head.dialect
+    if (
+        head.text_columns
+        or len(head.first_row) != head.width
+        or dialect.separator == dialect.decimal
+    ):
         return None
     lines: Iterable[str] = islice(file, len(head.preamble), None)
-    if head.dialect.decimal == ",":
+    if dialect.decimal == ",":
         # A point would group thousands: spoil it, so that the careful reader gets the file.
-        lines = (
-            (line.replace(".", "!").replace(",", ".") for line in lines)
-            if head.dialect.separator != ","
-            else ["!"]
-        )
+        lines = (line.replace(".", "!").replace(",", ".") for line in lines)
     try:
-        table = text.load_numbers(lines, delimiter=head.dialect.separator, quotechar='"')
+        table = text.load_numbers(lines, delimiter=dialect.separator, quotechar='"')
     except ValueError:
         return None
     return table if table.shape[1] == head.width else None
@@ -95,17 +92,15 @@ class _Rows:
     def _is_note(self, line: str) -> bool:
         """Whether a line is words, such as may follow the last row."""
         cells = self.head.dialect.split(line)
-        numbers = [self.head.dialect.is_number(cell) for cell in cells if cell]
+        numbers = [is_number(cell) for cell in cells if cell]
         return line.strip('" \t')[:1].isalpha() and sum(numbers) < 2 and not self.words
 
     def _parse(self, line: str) -> list[float]:
         dialect, width = self.head.dialect, self.head.width
-        if '"' not in line and not self.words:
-            line = _LINE_END_COMMENT.sub("", line)
         # A stray control character sits inside a number, or has taken the place of a space.
-        cells = dialect.split(_CONTROL.sub("", line))
+        cells = dialect.split(cleaned(line))
         if len(cells) < width:
-            cells = dialect.split(_CONTROL.sub(dialect.separator or " ", line))
+            cells = dialect.split(cleaned(line, dialect.separator or " "))
         if len(cells) < width or any(cells[width:]):
             raise InputError(
                 f"has {len(cells)} values where {width} are expected, "

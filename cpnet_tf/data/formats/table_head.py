@@ -6,7 +6,15 @@ import re
 from collections.abc import Iterable
 
 from cpnet_tf.data.formats import checks
-from cpnet_tf.data.formats.dialect import COMMENT, SEPARATORS, Dialect, is_empty, sniff
+from cpnet_tf.data.formats.dialect import (
+    COMMENT,
+    SEPARATORS,
+    Dialect,
+    cleaned,
+    is_empty,
+    is_number,
+    sniff,
+)
 from cpnet_tf.data.formats.names import UNIT, plain
 from cpnet_tf.errors import InputError
 
@@ -63,7 +71,7 @@ def read_head(file: Iterable[str]) -> Head:
     for number, line in enumerate(file):
         lines.append(line)
         if not is_empty(line) and not COMMENT.match(line):
-            sample[number] = line
+            sample[number] = cleaned(line)
         if len(sample) == _SAMPLE_LINES:
             break
     if not sample:
@@ -73,16 +81,10 @@ def read_head(file: Iterable[str]) -> Head:
     dialect = sniff(list(sample.values()))
     rows = _data_rows({number: dialect.split(line) for number, line in sample.items()}, dialect)
     preamble = lines[: min(rows)]
-    width = _usual(len(_trimmed(row)) for row in rows.values())
-    names, axes = _find_header(preamble, dialect, width, _usual(map(len, rows.values())))
-    if names is not None:
-        width = len(names)
-    elif dialect.separator:  # The last cell may be empty in most rows.
-        width = max(
-            len(_trimmed(row))
-            for row in rows.values()
-            if len(row) <= _usual(map(len, rows.values()))
-        )
+    filled = [len(_trimmed(row)) for row in rows.values()]
+    full_width = _usual(map(len, rows.values()))
+    names, axes = _find_header(preamble, dialect, min(_usual(filled), full_width), full_width)
+    width = len(names) if names else min(max(filled), full_width)
     cells = [[row[i] for row in rows.values() if row[i:] and row[i]] for i in range(width)]
     words = [sum(dialect.number(cell) is None for cell in column) for column in cells]
     numeric = [i for i in range(width) if cells[i] and words[i] <= len(cells[i]) / 2]
@@ -120,7 +122,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _data_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[str]]:
     """Leaves out titles, headers and counts. A damaged row stays, to be reported."""
-    numeric = {key: [dialect.is_number(cell) for cell in row if cell] for key, row in rows.items()}
+    numeric = {key: [is_number(cell) for cell in row if cell] for key, row in rows.items()}
     full = [key for key in rows if sum(numeric[key]) >= 3]
     width = _usual(len(rows[key]) for key in full)
     starts_with_number = _usual(numeric[key][0] for key in full)
