@@ -21,12 +21,14 @@ class Contents:
         columns: (stored name, [n] values) pairs; any named x, y or z only hold a place. Readers
             give a generator where attributes take work, which `read_points` then never does.
         numbered: whether the columns are a table's, in its order.
+        soup: whether every three rows are a triangle, in place of `faces`.
     """
 
     points: np.ndarray
     columns: Columns = ()
     faces: np.ndarray | None = None
     numbered: bool = False
+    soup: bool = False
     degrees: bool = False
     single_precision: bool = False
     misfits: dict[str, tuple[int, ...]] = dataclasses.field(default_factory=dict)

@@ -60,6 +60,11 @@ def cleaned(line: str, filler: str = "") -> str:
     return _END_COMMENT.sub(r"\1", line) if "#" in line or "//" in line else line
 
 
+def trimmed(cells: list[str]) -> list[str]:
+    """Leaves out the empty cells at the end of a row."""
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
 def is_empty(line: str) -> bool:
     """Whether a line is blank, or is a spreadsheet's empty row."""
     return not line.strip(' \t\r\n,;|"\x1a\0\u00a0')

@@ -18,14 +18,14 @@ _MODEL_TYPE_KEY, _GEOGRAPHIC_KEY, _PROJECTED_KEY = 1024, 2048, 3072
 _GEOGRAPHIC_MODEL = 2
 # Marks an extra dimension that stands in for a standard one whose type cannot hold the values.
 _STAND_IN = "cpnet_"
+_RECORD_HEADER_BYTES = 54
 _LARGEST_STEP = 2**31 - 1
 
 
 def read(path: Path) -> Contents:
     """Reads scaled coordinates and every dimension."""
     with path.open("rb") as file:
-        if file.read(4) != b"LASF":
-            raise InputError("is not a LAS or LAZ file: it does not start with 'LASF'")
+        _check_start(file.read(375), path.stat().st_size)
         file.seek(0)
         header = laspy.LasHeader.read_from(file)
         checks.check_limit(header.point_count)
@@ -38,6 +38,17 @@ def read(path: Path) -> Contents:
     return Contents(
         points, _columns(data), degrees=_is_geographic(data.header), las_header=data.header
     )
+
+
+def _check_start(start: bytes, size: int) -> None:
+    """laspy trusts the counts of metadata records, and would loop through billions."""
+    if not start.startswith(b"LASF"):
+        raise InputError("is not a LAS or LAZ file: it does not start with 'LASF'")
+    records = int.from_bytes(start[100:104], "little")
+    if start[25:26] >= b"\4":  # Version 1.4 adds extended records.
+        records += int.from_bytes(start[243:247], "little")
+    if records * _RECORD_HEADER_BYTES > size:
+        raise InputError(f"the header declares {records:,} metadata records: it is damaged")
 
 
 def _check_count(file: BinaryIO, header: Any, size: int) -> None:

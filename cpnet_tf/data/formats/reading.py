@@ -46,11 +46,14 @@ def _read(path: Path, with_fields: bool) -> Cloud:
         checks.check_limit(len(contents.points))
         if not len(contents.points):
             raise InputError("holds no points")
+        faces = _checked_faces(contents)
+        if contents.soup and with_fields:
+            faces = np.arange(len(contents.points), dtype=np.int64).reshape(-1, 3)
         columns = list(contents.columns) if with_fields else []
         names = standard_names([name for name, _ in columns])
         cloud = Cloud(
             points=contents.points,
-            faces=_checked_faces(contents),
+            faces=faces,
             fields={
                 name: values.astype(values.dtype.newbyteorder("="), copy=False)
                 for name, (_, values) in zip(names, columns, strict=True)

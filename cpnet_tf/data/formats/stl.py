@@ -34,8 +34,7 @@ def read(path: Path) -> Contents:
         checks.check_limit(3 * count)
         binary.seek(0)
         mesh = stl.load_stl_binary(io.BytesIO(binary.read(size - padding)) if padding else binary)
-    points = mesh.get("vertices", np.empty((0, 3)))
-    return Contents(points, faces=mesh.get("faces"), single_precision=True)
+    return Contents(mesh.get("vertices", np.empty((0, 3))), soup=True, single_precision=True)
 
 
 def _read_text(source: str) -> Contents:
@@ -50,4 +49,4 @@ def _read_text(source: str) -> Contents:
     points = np.concatenate([np.empty((0, 3)), *(solid["vertices"] for solid in solids)])
     if len(points) != 3 * count:
         raise InputError(f"has {count:,} facets but {len(points):,} vertices: it is damaged")
-    return Contents(points, faces=np.arange(len(points)).reshape(-1, 3))
+    return Contents(points, soup=True)

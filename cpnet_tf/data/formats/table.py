@@ -119,7 +119,7 @@ class _Rows:
 
 def _refuse_row_numbers(table: np.ndarray, head: Head) -> None:
     first = head.axes[0]
-    if head.named_axes or head.width - first < 4 or len(table) < 5:
+    if head.names or head.width - first < 4 or len(table) < 5:
         return
     is_integer = "".join(head.first_row[first : first + 1]).isdigit()
     if is_integer and (np.diff(table[:1000, first]) == 1).all():

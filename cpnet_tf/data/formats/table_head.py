@@ -8,25 +8,17 @@ from collections.abc import Iterable
 from cpnet_tf.data.formats import checks
 from cpnet_tf.data.formats.dialect import (
     COMMENT,
-    SEPARATORS,
     Dialect,
     cleaned,
     is_empty,
     is_number,
     sniff,
+    trimmed,
 )
-from cpnet_tf.data.formats.names import UNIT, plain
+from cpnet_tf.data.formats.table_names import find_axes, find_header, in_degrees
 from cpnet_tf.errors import InputError
 
 _SAMPLE_LINES = 100
-_AXIS = r"((pos|position|points?|coords?|coordinate|vertex|p)_?)?{}(_?(pos|coord|coordinate))?"
-_DEGREES = ("lon|long|lng|longitude", "lat|latitude")
-# For each axis, its names from the surest to the least sure.
-_AXIS_NAMES = (
-    ("x", _AXIS.format("x"), "points_0", "easting|east|e", _DEGREES[0]),
-    ("y", _AXIS.format("y"), "points_1", "northing|north|n", _DEGREES[1]),
-    ("z", _AXIS.format("z"), "points_2", "elevation|elev|ele|altitude|alt", "height|h|up|depth"),
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,8 +33,7 @@ class Head:
         axes: positions of x, y and z.
         text_columns: positions of the columns that are not numbers.
         names: the header's names, or None without a header.
-        named_axes: whether the header said which columns are the coordinates.
-        degrees: whether it called them longitude and latitude.
+        degrees: whether the header calls the coordinates longitude and latitude.
         count: the number of points, if a line before the rows gives it.
     """
 
@@ -53,7 +44,6 @@ class Head:
     axes: list[int]
     text_columns: list[int]
     names: list[str] | None
-    named_axes: bool
     degrees: bool
     count: int | None
 
@@ -81,9 +71,10 @@ def read_head(file: Iterable[str]) -> Head:
     dialect = sniff(list(sample.values()))
     rows = _data_rows({number: dialect.split(line) for number, line in sample.items()}, dialect)
     preamble = lines[: min(rows)]
-    filled = [len(_trimmed(row)) for row in rows.values()]
+    filled = [len(trimmed(row)) for row in rows.values()]
     full_width = _usual(map(len, rows.values()))
-    names, axes = _find_header(preamble, dialect, min(_usual(filled), full_width), full_width)
+    header = find_header(preamble, dialect, min(_usual(filled), full_width), full_width)
+    names, axes = header or (None, None)
     width = len(names) if names else min(max(filled), full_width)
     cells = [[row[i] for row in rows.values() if row[i:] and row[i]] for i in range(width)]
     words = [sum(dialect.number(cell) is None for cell in column) for column in cells]
@@ -106,18 +97,13 @@ def read_head(file: Iterable[str]) -> Head:
             if i not in positions and words[i] and (names or i not in numeric)
         ],
         names=names,
-        named_axes=axes is not None,
-        degrees=bool(names and axes and _in_degrees(names[axes[0]])),
+        degrees=bool(names and axes and in_degrees(names[axes[0]])),
         count=count,
     )
 
 
 def _usual(values: Iterable[int]) -> int:
     return collections.Counter(values).most_common(1)[0][0]
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
 
 
 def _data_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[str]]:
@@ -127,13 +113,19 @@ def _data_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[s
     width = _usual(len(rows[key]) for key in full)
     starts_with_number = _usual(numeric[key][0] for key in full)
 
+    worded = (key for key in rows if numeric[key].count(False) >= 3)
+    header = next((key for key in worded if None not in find_axes(rows[key])), -1)
+
     def is_row(key: int) -> bool:
         flags = numeric[key]
-        if len(_trimmed(rows[key])) != width and starts_with_number and flags[:1] != [True]:
+        may_be_title = key <= header or (starts_with_number and len(trimmed(rows[key])) != width)
+        if may_be_title and flags[:1] != [True]:
             return False
         return sum(flags) >= 3 or (sum(flags) == 2 and len(flags) <= 3)
 
     keys = [key for key in rows if is_row(key)]
+    if not keys:
+        raise InputError("has no rows after its header")
     # pandas writes the column numbers as a header, after an empty cell if it writes its index.
     first = rows[keys[0]]
     numbers = [str(i) for i in range(len(first))]
@@ -141,71 +133,3 @@ def _data_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[s
     if dialect.separator and keys[1:] and is_fractional and first in (numbers, ["", *numbers[:-1]]):
         del keys[0]
     return {key: rows[key] for key in keys}
-
-
-def _find_axes(names: list[str]) -> list[int | None]:
-    names = [plain(name) for name in names]
-    return [
-        next(
-            (
-                i
-                for p in patterns
-                for i, name in enumerate(names)
-                if re.fullmatch(f"({p})(_([mc]?m|ft|deg))?", name)
-            ),
-            None,
-        )
-        for patterns in _AXIS_NAMES
-    ]
-
-
-def _in_degrees(name: str) -> bool:
-    return bool(
-        re.fullmatch(f"({_DEGREES[0]})(_deg)?", plain(name)) or re.search("deg|°", name.lower())
-    )
-
-
-def _find_header(
-    preamble: list[str], dialect: Dialect, filled: int, width: int
-) -> tuple[list[str] | None, list[int] | None]:
-    """Returns the columns' names and the positions of x, y and z, as far as a header has them.
-
-    Args:
-        preamble: the lines before the rows.
-        dialect: how the rows are spelt.
-        filled: the usual number of cells in a row, up to the last that is not empty.
-        width: the same with the empty cells.
-    """
-    unknown, problem = None, None
-    for line in reversed(preamble):
-        is_comment = bool(COMMENT.match(line))
-        line = (
-            re.sub(r"^[#/%\s]*((columns|fields|format)\s*:)?", "", line, flags=re.I)
-            if is_comment
-            else line
-        )
-        for separator in (dialect.separator, *SEPARATORS):
-            # A unit is joined to its name, so that the space between them does not split it.
-            names = _trimmed(
-                Dialect(separator).split(UNIT.sub(lambda m: m[0].replace(" ", ""), line))
-            )
-            found = _find_axes(names)
-            axes = [position for position in found if position is not None]
-            fits = filled <= len(names) <= width
-            if len(axes) == 3 and fits:
-                return names, axes
-            if (
-                len(axes) == 3
-                and not (is_comment and axes == [0, 1, 2])
-                and (not is_comment or len(names) <= filled)
-            ):
-                problem = f"the header names {len(names)} columns, but the rows have {filled}"
-            elif len(axes) == 2 and fits:
-                problem = (
-                    f"the header ({', '.join(names)}) names no {'xyz'[found.index(None)]} column"
-                )
-            elif fits and separator and separator == dialect.separator and not is_comment:
-                unknown = unknown or names
-    if problem:
-        raise InputError(problem)
-    return unknown, None

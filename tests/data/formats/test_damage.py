@@ -182,3 +182,21 @@ def test_an_npz_with_two_candidates(tmp_path):
     np.savez(tmp_path / "a.npz", source=np.ones((5, 3)), target=np.ones((5, 3)))
     with pytest.raises(InputError, match=r"cannot tell which array.*source \[5, 3\], target"):
         read_cloud(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("position", [102, 245])
+def test_a_damaged_count_of_las_records(make, refused, position):
+    path = make("new.las")
+    content = bytearray(path.read_bytes())
+    content[position] = 200
+    path.write_bytes(content)
+    refused(path, "metadata records")
+
+
+@pytest.mark.parametrize("point_format", [1, 6])
+@pytest.mark.parametrize("count", [50_000, 50_001])
+def test_the_chunk_check_passes_whole_laz_files(tmp_path, point_format, count):
+    data = laspy.create(point_format=point_format)
+    data.x, data.y, data.z = np.zeros((3, count))
+    data.write(tmp_path / "a.laz")
+    assert len(read_cloud(tmp_path / "a.laz").points) == count
