@@ -2,7 +2,7 @@
 
 Both sides end with float64 [n, 3]. Each runs in a fresh process, after a first call that loads
 its modules. Time is the least CPU time of a few calls, and memory is the rise in peak resident
-size, which needs Linux.
+size during the first, which needs Linux.
 
     python benchmarks/reading.py [--points 1000000 10000000] [--formats ply las ...]
 """
@@ -23,7 +23,7 @@ from trimesh.exchange import obj, off, ply, stl
 from cpnet_tf.data.formats import Cloud, read_points, write_cloud
 
 Reader = Callable[[Path], np.ndarray]
-_SECONDS_OF_REPEATS = 1.0
+_SECONDS_OF_REPEATS = 4.0
 
 
 def _trimesh(path: Path) -> np.ndarray:
@@ -103,11 +103,14 @@ def measure(read: Reader, small: Path, path: Path) -> tuple[float, float]:
     read(small)
     before = _megabytes("VmRSS")
     times: list[float] = []
+    peaks: list[float] = []
     while sum(times) < _SECONDS_OF_REPEATS and len(times) < 7:
         start = time.process_time()
         np.asarray(read(path), np.float64)
         times.append(time.process_time() - start)
-    return min(times), _megabytes("VmHWM") - before
+        peaks.append(_megabytes("VmHWM") - before)
+    # Later peaks depend on what the allocator kept from earlier calls.
+    return min(times), peaks[0]
 
 
 def main() -> None:

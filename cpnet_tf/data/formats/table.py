@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def read(path: Path) -> Contents:
         text.check_line_limit(path)
         file.seek(0)
         rows = _Rows(head)
-        table = _read_regular(file, head)
+        table = _read_regular(path, file, head)
         if table is None:
             file.seek(0)
             table = rows.read(file)
@@ -37,7 +37,7 @@ def read(path: Path) -> Contents:
     return Contents(points, layouts.narrowed(columns), numbered=True, degrees=head.degrees)
 
 
-def _read_regular(file: Iterable[str], head: Head) -> np.ndarray | None:
+def _read_regular(path: Path, file: TextIO, head: Head) -> np.ndarray | None:
     dialect = head.dialect
     if (
         head.text_columns
@@ -45,12 +45,18 @@ def _read_regular(file: Iterable[str], head: Head) -> np.ndarray | None:
         or dialect.separator == dialect.decimal
     ):
         return None
-    lines: Iterable[str] = islice(file, len(head.preamble), None)
+    source: Path | Iterable[str] = path  # NumPy reads a path in blocks, which is faster than lines.
     if dialect.decimal == ",":
         # A point would group thousands: spoil it, so that the careful reader gets the file.
-        lines = (line.replace(".", "!").replace(",", ".") for line in lines)
+        source = (line.replace(".", "!").replace(",", ".") for line in file)
     try:
-        table = text.load_numbers(lines, delimiter=dialect.separator, quotechar='"')
+        table = text.load_numbers(
+            source,
+            delimiter=dialect.separator,
+            quotechar='"',
+            skiprows=len(head.preamble),
+            encoding=file.encoding,
+        )
     except ValueError:
         return None
     return table if table.shape[1] == head.width else None

@@ -19,6 +19,7 @@ from cpnet_tf.data.formats.table_names import find_axes, find_header, in_degrees
 from cpnet_tf.errors import InputError
 
 _SAMPLE_LINES = 100
+_NUMBER_START = re.compile(r"[-+(.]*\d")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,6 +119,8 @@ def _data_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[s
 
     def is_row(key: int) -> bool:
         flags = numeric[key]
+        if len(rows[key]) == width and all(_NUMBER_START.match(cell) for cell in rows[key]):
+            return True
         may_be_title = key <= header or (starts_with_number and len(trimmed(rows[key])) != width)
         if may_be_title and flags[:1] != [True]:
             return False

@@ -35,7 +35,7 @@ def check_line_limit(path: Path) -> None:
             checks.check_limit(sum(block.count(b"\n") for block in blocks))
 
 
-def load_numbers(lines: Iterable[str], **options: Any) -> np.ndarray:
+def load_numbers(lines: Path | Iterable[str], **options: Any) -> np.ndarray:
     """Parses lines of equal width into [n, c] float64. Raises ValueError for any others."""
     with warnings.catch_warnings(action="ignore"):  # About an empty input, which callers count.
         return np.loadtxt(lines, ndmin=2, comments=None, **options)
