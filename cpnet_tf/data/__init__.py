@@ -1,0 +1,1 @@
+"""File readers, data set layouts, augmentation and the input pipeline."""

@@ -1,0 +1,5 @@
+import sys
+
+from cpnet_tf import cli
+
+sys.exit(cli.main())

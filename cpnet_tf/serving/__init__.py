@@ -1,0 +1,1 @@
+"""The model folder, the exporter and the predictor."""
