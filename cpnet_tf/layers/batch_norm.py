@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from cpnet_tf.layers.base import PointLayer, Shape, serializable
@@ -28,8 +27,10 @@ class BatchNorm(PointLayer):
 
     def build(self, input_shape: Shape) -> None:
         def add(name: str, value: float, shape: Shape = input_shape[-1:], **more: Any) -> Any:
-            initializer = keras.initializers.Constant(value)
-            return self.add_weight(shape, initializer, name=name, autocast=False, **more)
+            def filled(shape: Shape, dtype: str) -> tf.Tensor:
+                return tf.constant(value, dtype, shape)
+
+            return self.add_weight(shape, filled, name=name, autocast=False, **more)
 
         self.gamma = add("gamma", 1)
         self.beta = add("beta", 0)

@@ -8,7 +8,13 @@ import tensorflow as tf
 from cpnet_tf.errors import InputError
 from cpnet_tf.layers.base import PointLayer, Shape, serializable
 from cpnet_tf.layers.shared_mlp import SharedMLP
-from cpnet_tf.ops.agglomeration import diversity_loss, join_parts, similarity, split_parts
+from cpnet_tf.ops.agglomeration import (
+    agglomerate,
+    diversity_loss,
+    join_parts,
+    similarity,
+    split_parts,
+)
 from cpnet_tf.ops.execution import size
 
 
@@ -24,10 +30,18 @@ class DPAM(PointLayer):
         parts: equal runs of consecutive rows, which share the weights and never mix. The layer
             does not sort: put a `CanonicalOrder` first.
         diversity_weight: the weight of that loss.
+        stabilized: compare points by their cosine, and give weighted means in place of sums. As
+            the paper writes it, the longest rows of F draw all the attention and the largest
+            sums win every later maximum, so that most columns of S end up unused.
     """
 
     def __init__(
-        self, m: int, parts: int = 1, diversity_weight: float = 1e-3, **kwargs: Any
+        self,
+        m: int,
+        parts: int = 1,
+        diversity_weight: float = 1e-3,
+        stabilized: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.require_positive(m=m, parts=parts)
@@ -36,6 +50,7 @@ class DPAM(PointLayer):
         self.m = m
         self.parts = parts
         self.diversity_weight = diversity_weight
+        self.stabilized = stabilized
         policy = self.dtype_policy
         self.convolutions = [SharedMLP(u, dtype=policy, name=f"gcn_{u}") for u in (128, 256, 512)]
         self.mlp = SharedMLP(128, dtype=policy, name="mlp")
@@ -54,7 +69,7 @@ class DPAM(PointLayer):
 
     def assign(self, features: tf.Tensor, training: bool) -> tf.Tensor:
         """Equations 4 and 5: the assignment of each part [B * parts, n / parts, d]."""
-        adjacency, hidden = similarity(features), features
+        adjacency, hidden = similarity(features, cosine=self.stabilized), features
         for convolution in self.convolutions:
             hidden = convolution(tf.matmul(adjacency, hidden), training=training)
         return tf.nn.softmax(self.logits(self.mlp(hidden, training=training)))
@@ -68,7 +83,7 @@ class DPAM(PointLayer):
         assignment = self.assign(features, training)
         if self.diversity_weight:
             self.add_loss(self.diversity_weight * diversity_loss(assignment))
-        pooled = tf.matmul(assignment, features, transpose_a=True)
+        pooled = agglomerate(assignment, features, mean=self.stabilized)
         return join_parts(pooled, self.parts), join_parts(assignment, self.parts)
 
     def compute_output_shape(self, input_shape: Shape) -> tuple[Shape, Shape]:
@@ -76,8 +91,8 @@ class DPAM(PointLayer):
         return (batch, self.m, channels), (batch, n, self.m // self.parts)
 
     def get_config(self) -> dict[str, Any]:
-        own = {"m": self.m, "parts": self.parts, "diversity_weight": self.diversity_weight}
-        return super().get_config() | own
+        names = ("m", "parts", "diversity_weight", "stabilized")
+        return super().get_config() | {name: getattr(self, name) for name in names}
 
 
 @serializable

@@ -8,7 +8,7 @@ import tensorflow as tf
 from cpnet_tf.errors import InputError
 from cpnet_tf.layers.base import PointLayer, Shape, serializable
 from cpnet_tf.ops.indexing import gather_points
-from cpnet_tf.ops.ordering import canonical_order, inverse_order
+from cpnet_tf.ops.ordering import canonical_order, first_copies, inverse_order
 from cpnet_tf.ops.sampling import shuffled_indices
 
 AXES = ("x", "y", "z", "random")
@@ -55,11 +55,18 @@ class CanonicalOrder(PointLayer):
 
 @serializable
 class RestoreOrder(PointLayer):
-    """Takes `[values, order]`, and undoes a CanonicalOrder on values [B, n, c]."""
+    """Takes `[values, order, points]`, and undoes the CanonicalOrder of points on values [B, n, c].
+
+    Equal points all get the values of the first, since no order could tell them apart.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
-        values, order = inputs
-        return gather_points(values, inverse_order(order))
+        values, order, points = inputs
+        rows = tf.gather(inverse_order(order), first_copies(points), batch_dims=1)
+        return gather_points(values, tf.ensure_shape(rows, order.shape))
 
-    def compute_output_shape(self, input_shape: list[Shape]) -> Shape:
-        return input_shape[0]
+    def compute_output_spec(self, inputs: list[keras.KerasTensor]) -> keras.KerasTensor:
+        return keras.KerasTensor(inputs[0].shape, inputs[0].dtype)

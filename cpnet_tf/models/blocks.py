@@ -47,10 +47,12 @@ def with_category(x: KerasTensor, num_categories: int) -> tuple[KerasTensor, lis
     return layers.JoinSummary()([x, keras.ops.one_hot(category, num_categories)]), [category]
 
 
-def point_head(x: KerasTensor, order: KerasTensor, num_labels: int, dropout: float) -> KerasTensor:
+def point_head(
+    x: KerasTensor, cloud: KerasTensor, order: KerasTensor, num_labels: int, dropout: float
+) -> KerasTensor:
     """MLP(128, labels), in the caller's order."""
     logits = _logits(keras.layers.Dropout(dropout)(mlp(x, 128)), num_labels)
-    return layers.RestoreOrder(dtype=_full_precision())([logits, order])
+    return layers.RestoreOrder()([logits, order, cloud])
 
 
 def _logits(x: KerasTensor, count: int) -> KerasTensor:

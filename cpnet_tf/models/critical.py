@@ -105,7 +105,9 @@ def cpnet_segmenter(
     x = blocks.mlp(x, 256, 128)
     if indices is not None:
         x = layers.Interpolate()([x, indices, xyz[..., :3]])
-    logits = blocks.point_head(blocks.mlp(blocks.join(x, local), 128), order, num_labels, dropout)
+    logits = blocks.point_head(
+        blocks.mlp(blocks.join(x, local), 128), cloud, order, num_labels, dropout
+    )
     return keras.Model([cloud, *category] if category else cloud, logits, name="cpnet_segmenter")
 
 

@@ -22,6 +22,7 @@ def dpam_classifier(
     axis: str = "x",
     t_net: bool = True,
     diversity_weight: float = 1e-3,
+    stabilized: bool = False,
     dropout: float = 0.3,
 ) -> keras.Model:
     """The classifier, from [B, points, channels] to [B, num_classes] logits.
@@ -36,10 +37,11 @@ def dpam_classifier(
         axis: "x", "y", "z" or "random": the order in which points are cut into parts.
         t_net: begin with PointNet's spatial transformer. The paper's "vanilla" has none.
         diversity_weight: the weight of each module's diversity loss.
+        stabilized: keep the assignments from collapsing. See `layers.DPAM`.
         dropout: the drop rate after FC 512 and FC 256.
     """
     cloud, x, _ = blocks.ordered_input(points, channels, axis)
-    levels, _ = _encoder(x, parts, reductions, t_net, diversity_weight)
+    levels, _ = _encoder(x, parts, reductions, t_net, diversity_weight, stabilized)
     summaries = [blocks.max_pool(level) for level in levels[:3]]
     summary = blocks.join(*summaries, layers.PooledMLP(bottleneck)(levels[3]))
     logits = blocks.class_head(summary, num_classes, dropout)
@@ -58,6 +60,7 @@ def dpam_segmenter(
     axis: str = "x",
     t_net: bool = True,
     diversity_weight: float = 1e-3,
+    stabilized: bool = False,
     dropout: float = 0.5,
 ) -> keras.Model:
     """The U-shaped network, which gives [B, points, num_labels] logits.
@@ -67,13 +70,13 @@ def dpam_segmenter(
     for `dpam_classifier`.
     """
     cloud, x, order = blocks.ordered_input(points, channels, axis)
-    levels, assignments = _encoder(x, parts, reductions, t_net, diversity_weight)
+    levels, assignments = _encoder(x, parts, reductions, t_net, diversity_weight, stabilized)
     x, category = blocks.with_category(blocks.mlp(levels[3], bottleneck), num_categories)
     x = blocks.mlp(x, 512)
     for level, width in ((2, 256), (1, 128), (0, 128)):
         x = layers.DPAMUnpool()([x, assignments[level]])
         x = blocks.join(blocks.mlp(x, width), levels[level])
-    logits = blocks.point_head(x, order, num_labels, dropout)
+    logits = blocks.point_head(x, cloud, order, num_labels, dropout)
     return keras.Model([cloud, *category] if category else cloud, logits, name="dpam_segmenter")
 
 
@@ -83,6 +86,7 @@ def _encoder(
     reductions: Sequence[int],
     t_net: bool,
     diversity_weight: float,
+    stabilized: bool,
 ) -> tuple[list[KerasTensor], list[KerasTensor]]:
     """Gives F0, F1, F2 and the input of F3's MLP, and the three assignments."""
     if len(parts) != 3 or len(reductions) != 3 or min(*parts, *reductions) < 1:
@@ -98,7 +102,9 @@ def _encoder(
     levels, assignments = [blocks.mlp(x, 64, 128)], []
     for i, widths in enumerate(([128], [256], [])):
         m = levels[-1].shape[1] // reductions[i]
-        x, assignment = layers.DPAM(m, parts[i], diversity_weight, name=f"dpam_{i}")(levels[-1])
+        x, assignment = layers.DPAM(m, parts[i], diversity_weight, stabilized, name=f"dpam_{i}")(
+            levels[-1]
+        )
         levels.append(blocks.mlp(x, *widths))
         assignments.append(assignment)
     return levels, assignments

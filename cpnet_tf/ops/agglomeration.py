@@ -4,6 +4,9 @@ import tensorflow as tf
 
 from cpnet_tf.ops.execution import size, widened
 
+_COSINE_LENGTH = 32**0.5
+_LEAST_MASS = 1e-3
+
 
 def split_parts(x: tf.Tensor, parts: int) -> tf.Tensor:
     """Cuts x [B, n, d] into runs of consecutive rows: [B * parts, n / parts, d]."""
@@ -15,10 +18,20 @@ def join_parts(x: tf.Tensor, parts: int) -> tf.Tensor:
     return tf.reshape(x, [-1, size(x, 1) * parts, x.shape[-1]])
 
 
-def similarity(x: tf.Tensor) -> tf.Tensor:
-    """A = softmax(F F^T) for F [B, n, d]. Its logits are too large for half precision."""
+def similarity(x: tf.Tensor, cosine: bool = False) -> tf.Tensor:
+    """A = softmax(F F^T) for F [B, n, d], optionally with the rows of F scaled to one length."""
+    # The logits are too large for half precision.
     wide = widened(x)
+    if cosine:
+        wide *= _COSINE_LENGTH * tf.math.rsqrt(tf.reduce_sum(tf.square(wide), -1, True) + 1e-12)
     return tf.cast(tf.nn.softmax(tf.matmul(wide, wide, transpose_b=True)), x.dtype)
+
+
+def agglomerate(assignment: tf.Tensor, x: tf.Tensor, mean: bool = False) -> tf.Tensor:
+    """F' = S^T F for S [B, n, m] and F [B, n, d], optionally over each column's sum."""
+    if mean:
+        assignment /= tf.reduce_sum(assignment, 1, keepdims=True) + _LEAST_MASS
+    return tf.matmul(assignment, x, transpose_a=True)
 
 
 def diversity_loss(assignment: tf.Tensor) -> tf.Tensor:

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from cpnet_tf.ops.execution import size, widened
+from cpnet_tf.ops.indexing import batch_ids, first_in_slot, gather_points
 
 
 def sort_order(keys: Sequence[tf.Tensor]) -> tf.Tensor:
@@ -57,3 +58,16 @@ def canonical_order(points: tf.Tensor, axis: int = 0) -> tf.Tensor:
     if points.shape[-1] > 3:
         keys.append(row_hash(points[..., 3:]))
     return sort_order(keys)
+
+
+def first_copies(points: tf.Tensor) -> tf.Tensor:
+    """[B, n] rows: for each of points [B, n, d], the first row that is equal to it."""
+    order = canonical_order(points)
+    ordered = gather_points(points, order)
+    differs = tf.reduce_any(tf.not_equal(ordered[:, 1:], ordered[:, :-1]), -1)
+    runs = tf.cumsum(tf.pad(tf.cast(differs, tf.int64), [[0, 0], [1, 0]]), 1)
+    slots = tf.reshape(batch_ids(runs, size(points, 1)), [-1])
+    firsts = tf.gather(
+        tf.reshape(order, [-1]), tf.gather(first_in_slot(slots, tf.size(slots)), slots)
+    )
+    return tf.gather(tf.reshape(firsts, tf.shape(order)), inverse_order(order), batch_dims=1)
