@@ -140,8 +140,8 @@ def _groups(split: Split, schema: Schema) -> Iterator[tuple[list, Any, list[str]
     if isinstance(split, Scenes):
         yield from (([scene.rows], [scene.labels], None) for scene in split.scenes)
         return
-    # Every stored point of a block is scored, so a block goes in whole.
-    split = split if schema.task == "scenes" else split.with_points(schema.points)
+    # Segmentation is scored on every stored point, so those clouds go in whole.
+    split = split.with_points(schema.points) if split.labels.ndim == 1 else split
     for start in range(0, len(split), _CLOUDS_AT_ONCE):
         some = split.subset(np.arange(start, min(start + _CLOUDS_AT_ONCE, len(split))))
         names = (

@@ -237,11 +237,11 @@ class Trainer:
 
     def _validator(self, validation: Split) -> Callable[[], dict[str, float]]:
         predictor = Predictor.of(self._plain, self.schema)
-        split, task = validation.with_points(self.schema.points), predictor.task
+        task = predictor.task
 
         def validate() -> dict[str, float]:
             self._refresh_plain()
-            scores = task.score(outcomes(predictor, split), self.schema)
+            scores = task.score(outcomes(predictor, validation), self.schema)
             return {task.selection_metric: scores[task.selection_metric]} | headline_scores(scores)
 
         return validate

@@ -75,7 +75,8 @@ def shapenetpart_text(folder: Path, options: DataOptions) -> Dataset:
     schema = names.parts_schema(names.SHAPENET_PARTS, options.features or ())
     lines = read_lines(folder / "synsetoffset2category.txt")
     category_of = {line.split()[-1]: line.split()[0] for line in lines}
-    points, up = options.points or schema.points, options.up or "y"
+    # Never fewer than the usual 2,048, so that scores do not depend on the network's size.
+    points, up = max(options.points or 0, schema.points), options.up or "y"
     splits: dict[str, Clouds | None] = {}
     for split in ("train", "val", "test"):
         listed = read_json(folder / "train_test_split" / f"shuffled_{split}_file_list.json")
