@@ -40,7 +40,8 @@ def atomically(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as partial:
-        partial.write_text(text, "utf-8", newline="")
+        # File names need not be valid Unicode.
+        partial.write_text(text, "utf-8", "backslashreplace", newline="")
 
 
 def write_json(path: Path, content: Any) -> None:

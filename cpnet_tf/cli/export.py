@@ -19,7 +19,7 @@ COMMAND = Command(
             Flag(
                 "out",
                 str,
-                "Copy the model to this folder, without checkpoints. By default the version is added to its own.",
+                "A folder for a copy without checkpoints. By default, its own.",
             ),
             Flag(
                 "device",

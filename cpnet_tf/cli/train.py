@@ -84,8 +84,9 @@ def _run(settings: Settings, _: list[str]) -> None:
     from cpnet_tf.evaluation.scoring import evaluate
     from cpnet_tf.training.jobs import Job, run_job
 
+    settings.setdefault("device", os.environ.get("CPNET_DEVICE", "auto"))
     job = Job(
-        **{"device": os.environ.get("CPNET_DEVICE", "auto")} | pick(settings, _RUN),
+        **pick(settings, _RUN),
         network=pick(settings, _NETWORK),
         data_options=pick(settings, _DATA),
         recipe_changes=pick(settings, _RECIPE),

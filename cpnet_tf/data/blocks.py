@@ -47,7 +47,7 @@ class Grid:
         return np.concatenate([rows, position], 1, dtype=np.float32)
 
     def tiles(self, size: float, points: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yields (rows, block) of at most `points` points each, until all points have been in one."""
+        """Yields (rows, block) of at most `points` points each, which together cover all."""
         centres, reach = self.centres(size), self._reach(size)
         for column in np.split(centres, np.flatnonzero(np.diff(centres[:, 0])) + 1):
             strip = self._strip(column[0, 0], size)
@@ -71,7 +71,7 @@ class Grid:
 
 
 def natural_block_size(grids: Sequence[Grid]) -> float:
-    """The side of a block that holds about 4,096 points, or a third of the height if that is more."""
+    """The side of a block of about 4,096 points, and at least a third of the height."""
     sizes = []
     for grid in grids[:: max(len(grids) // 16, 1)]:
         size = float(grid.extent.max())

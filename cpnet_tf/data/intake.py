@@ -6,6 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from cpnet_tf.data.formats import Cloud
+from cpnet_tf.data.formats.names import COLOR, NORMALS
+from cpnet_tf.data.meshes import sample_surface
 from cpnet_tf.data.schema import feature_columns
 from cpnet_tf.errors import InputError
 from cpnet_tf.ops.preparation import resample
@@ -14,7 +16,7 @@ from cpnet_tf.ops.preparation import resample
 RESOLUTION = 1000
 FLOAT32_STEP = float(np.finfo(np.float32).eps)
 MAX_MODEL_POINTS = 2**20
-_FIELDS = {"color": ("red", "green", "blue"), "normals": ("nx", "ny", "nz")}
+_FIELDS = {"color": COLOR, "normals": NORMALS}
 
 
 def cloud_from_array(array: np.ndarray, features: tuple[str, ...], name: str) -> Cloud:
@@ -42,7 +44,11 @@ def cloud_from_array(array: np.ndarray, features: tuple[str, ...], name: str) ->
 
 
 def point_rows(
-    cloud: Cloud, features: tuple[str, ...], up: str, detail: float | None = None
+    cloud: Cloud,
+    features: tuple[str, ...],
+    up: str,
+    detail: float | None = None,
+    centre: np.ndarray | None = None,
 ) -> np.ndarray:
     """Gives [n, channels] float32 rows with z up, centred in float64 on their bounding box.
 
@@ -51,6 +57,7 @@ def point_rows(
         features: the channels to add.
         up: the cloud's up axis.
         detail: the length that the coordinates must resolve. By default, the cloud's extent.
+        centre: the [3] point to move to the origin, if not the middle of the box.
     """
     if not len(cloud.points):
         raise InputError(f"{cloud.name}: has no points")
@@ -70,7 +77,7 @@ def point_rows(
             f" {np.spacing(np.float32(farthest)):.2g}, too coarse for a size of {length:.3g}:"
             " export the cloud again in float64, or centred"
         )
-    columns = [(cloud.points - (low + high) / 2).astype(np.float32)]
+    columns = [(cloud.points - ((low + high) / 2 if centre is None else centre)).astype(np.float32)]
     for i, feature in enumerate(features):
         if f"extra_{i}" in cloud.fields:
             columns.append(cloud.fields[f"extra_{i}"][:, None].astype(np.float32))
@@ -91,9 +98,8 @@ def object_rows(
         The rows, and the cloud's own row for each, or None for a mesh's samples.
     """
     if cloud.faces is not None:
-        if "normals" in features and not cloud.has("normals"):
-            cloud = _with_normals(cloud)
-        return _sample_surface(point_rows(cloud, features, up), cloud, count), None
+        samples = sample_surface(cloud, count, "normals" in features)
+        return point_rows(samples, features, up, centre=bounds(cloud.points).mean(0)), None
     rows = point_rows(cloud, features, up)
     if len(rows) <= MAX_MODEL_POINTS:
         return rows, np.arange(len(rows))
@@ -129,46 +135,3 @@ def _resampler(count: int, channels: int) -> tf.types.experimental.PolymorphicFu
     return tf.function(
         functools.partial(resample, count=count), input_signature=[spec], autograph=False
     )
-
-
-def _with_normals(mesh: Cloud) -> Cloud:
-    """Gives each triangle its own three vertices, which carry its normal."""
-    assert mesh.faces is not None
-    corners = mesh.points[mesh.faces]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
-    soup = mesh.take(mesh.faces.ravel())
-    soup = soup.with_fields(**dict(zip(_FIELDS["normals"], normals.repeat(3, 0).T, strict=True)))
-    return Cloud(**vars(soup) | {"faces": np.arange(len(soup.points)).reshape(-1, 3)})
-
-
-def _sample_surface(vertices: np.ndarray, mesh: Cloud, count: int) -> np.ndarray:
-    xyz = vertices[:, :3].astype(np.float64)
-    corners = (xyz / np.abs(xyz).max())[mesh.faces]
-    areas = np.linalg.norm(
-        np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1
-    )
-    if not areas.any():
-        raise InputError(f"{mesh.name}: its triangles have no area")
-    faces, weights = _surface_sampler()(areas / areas.max(), np.int32(count))
-    assert mesh.faces is not None
-    return np.einsum("sv,svc->sc", weights.numpy(), vertices[mesh.faces[faces.numpy()]])
-
-
-@functools.cache
-def _surface_sampler() -> tf.types.experimental.PolymorphicFunction:
-    from tensorflow_graphics.geometry.representation.mesh import sampler
-
-    @tf.function(
-        input_signature=[tf.TensorSpec([None], tf.float64), tf.TensorSpec([], tf.int32)],
-        autograph=False,
-    )
-    def draw(areas: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        # Two seeds, so that the place in a triangle is independent of the choice of triangle.
-        faces = sampler.generate_random_face_indices(count, areas, seed=[0, 1], stateless=True)
-        weights = sampler.generate_random_barycentric_coordinates(
-            count[None], seed=[0, 2], stateless=True
-        )
-        return faces, weights
-
-    return draw

@@ -1,6 +1,7 @@
 """How to read a data set."""
 
 import dataclasses
+from typing import Any
 
 from cpnet_tf.errors import InputError
 
@@ -55,5 +56,5 @@ class DataOptions:
         if self.block_size is not None and not 0 < self.block_size < float("inf"):
             raise InputError(f"block_size must be positive, got {self.block_size}")
 
-    def given(self) -> dict[str, object]:
+    def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}

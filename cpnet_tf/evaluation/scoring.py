@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
@@ -20,7 +20,7 @@ from cpnet_tf.serving.predictor import Predictor, load
 from cpnet_tf.storage import PathLike
 from cpnet_tf.tasks.base import Outcome
 
-Scorable = keras.Model | Predictor | PathLike
+Scorable: TypeAlias = keras.Model | Predictor | PathLike
 # Changes one cloud [n, channels] before it is scored.
 Change = Callable[[np.ndarray], np.ndarray]
 _CLOUDS_AT_ONCE = 64

@@ -17,6 +17,7 @@ def data_for(
     schema: Schema | None, folder: ModelFolder | None, data: Any, options: dict[str, Any]
 ) -> Dataset:
     """Loads a source in the way that the model's own training data was read."""
+    options = DataOptions(**options).given()
     if isinstance(data, Dataset):
         if options:
             raise InputError(f"{', '.join(options)} cannot apply to data that is already loaded")

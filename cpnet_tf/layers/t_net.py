@@ -27,7 +27,13 @@ class TNet(PointLayer):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"autocast": False})
-        kinds = (SharedMLP, self._second, PooledMLP, SharedMLP, SharedMLP)
+        kinds: tuple[type[SharedMLP], ...] = (
+            SharedMLP,
+            self._second,
+            PooledMLP,
+            SharedMLP,
+            SharedMLP,
+        )
         self.stack = [
             kind(units, dtype=self.dtype_policy, name=f"mlp_{units}")
             for kind, units in zip(kinds, (64, 128, 1024, 512, 256), strict=True)

@@ -8,7 +8,7 @@ from cpnet_tf.models.critical import SAMPLERS
 
 _COMMON = ("bottleneck", "t_net", "dropout")
 _EDGE_CONV = (*_COMMON, "neighbours", "kernel")
-_APPLICABLE = {name: (*_EDGE_CONV, "ratio") for name in SAMPLERS} | {
+_APPLICABLE = dict.fromkeys(SAMPLERS, (*_EDGE_CONV, "ratio")) | {
     "none": _EDGE_CONV,
     "dpam": (*_COMMON, "parts", "axis", "diversity_weight", "stabilized"),
 }

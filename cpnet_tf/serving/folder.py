@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import keras
 
@@ -22,7 +22,7 @@ class ModelFolder:
     path: Path
 
     @classmethod
-    def open(cls, path: storage.PathLike) -> "ModelFolder":
+    def open(cls, path: storage.PathLike) -> Self:
         """An existing folder, or the one above a version's own folder."""
         found = Path(path).expanduser()
         if (found / VERSION_CONFIG).is_file():

@@ -76,7 +76,8 @@ class Predictor:
             raise InputError(f"up must be y or z, got {up!r}")
         clouds = list(clouds)
         categories = self.categories(category, len(clouds))
-        answers, waiting = [], []
+        answers: list[Answer] = []
+        waiting = []
         for i, item in enumerate(clouds):
             waiting.append(self._take_in(item, i, up))
             if i + 1 == len(clouds) or sum(len(w[2]) for w in waiting) >= _POINTS_IN_A_CALL:

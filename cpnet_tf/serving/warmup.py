@@ -17,7 +17,8 @@ message_type { name: "PredictRequest"
   field { name: "model_spec" number: 1 type_name: "ModelSpec" }
   field { name: "inputs" number: 2 label: LABEL_REPEATED type_name: "Input" } }
 message_type { name: "PredictLog" field { name: "request" number: 1 type_name: "PredictRequest" } }
-message_type { name: "PredictionLog" field { name: "predict_log" number: 6 type_name: "PredictLog" } }
+message_type { name: "PredictionLog"
+  field { name: "predict_log" number: 6 type_name: "PredictLog" } }
 """
 
 

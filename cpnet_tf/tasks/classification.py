@@ -20,7 +20,8 @@ class Classification(Task):
     selection_metric = "mean_class_accuracy"
 
     def network(self, architecture: Architecture, schema: Schema) -> keras.Model:
-        settings = {"points": schema.points, "channels": schema.channels} | architecture.arguments()
+        settings = architecture.arguments()
+        settings.update(points=schema.points, channels=schema.channels)
         if architecture.layer == "dpam":
             return models.dpam_classifier(len(schema.class_names), **settings)
         return models.cpnet(len(schema.class_names), architecture.layer, **settings)

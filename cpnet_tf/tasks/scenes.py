@@ -46,11 +46,10 @@ class SceneSegmentation(Segmentation):
         return {"probabilities": probabilities, "label": schema.codes[probabilities.argmax(1)]}
 
     def score(self, outcomes: Iterable[Outcome], schema: Schema) -> dict[str, Any]:
-        confusion, samples = 0, 0
+        confusion, samples = np.zeros((len(schema.class_names),) * 2, np.int64), 0
         for outcome in outcomes:
-            confusion = confusion + metrics.confusion_matrix([outcome], len(schema.class_names))
+            confusion += metrics.confusion_matrix([outcome], len(schema.class_names))
             samples += 1
-        confusion = np.asarray(confusion)
         right, totals = confusion.diagonal(), confusion.sum(1)
         unions = totals + confusion.sum(0) - right
         per_class = {

@@ -18,7 +18,7 @@ class Segmentation(Task):
     dpam_defaults: ClassVar[dict[str, Any]] = {}
 
     def network(self, architecture: Architecture, schema: Schema) -> keras.Model:
-        settings = architecture.arguments() | {
+        settings: dict[str, Any] = architecture.arguments() | {
             "num_categories": len(schema.categories),
             "points": schema.points,
             "channels": schema.channels,

@@ -170,7 +170,7 @@ class Trainer:
         """Notes which files are trained on, so that `evaluate` never scores them by accident."""
         if training.digests is None:
             return
-        held_out = [] if validation is None else validation.digests
+        held_out: Any = [] if validation is None else validation.digests
         files = {"trained": list(map(str, training.digests)), "held_out": list(map(str, held_out))}
         attach_training_files(self.network, files)
         if self.devices.is_chief:
@@ -217,7 +217,7 @@ class Trainer:
             return batches.stream(progress.step, devices.replicas, worker, workers)
 
         with monitor.catching_signals():
-            # `fit` cannot start inside an epoch, so the rest of a broken one gets a call of its own.
+            # `fit` cannot start inside an epoch, so the rest of a broken one gets its own call.
             while progress.step < steps * epochs and not monitor.stopped:
                 epoch, done = divmod(progress.step, steps)
                 learner.fit(

@@ -84,7 +84,8 @@ def run_job(job: Job) -> tuple[Run, Dataset]:
         f"Network: {architecture.layer} for {schema.task}, {schema.points:,} points,"
         f" {network.count_params():,} weights",
         *(f"Start:   {job.init_from}, {note}" for note in notes),
-        f"Recipe:  {recipe_name}, {recipe.epochs} epochs, batch {recipe.batch_size}, seed {recipe.seed}",
+        f"Recipe:  {recipe_name}, {recipe.epochs} epochs, batch {recipe.batch_size},"
+        f" seed {recipe.seed}",
         f"Device:  {devices.describe()}{', mixed precision' * job.mixed_precision}",
         f"Folder:  {folder.path}",
     ]
@@ -141,7 +142,7 @@ def _copy_weights(start: keras.Model, network: keras.Model, before: Schema, now:
         elif i not in head:
             raise InputError(
                 f"--init_from does not fit: {weight.path} is {list(old[i].shape)} there and"
-                f" {list(new[i].shape)} here. Keep its task, features and widths (and DPAM's points)"
+                f" {list(new[i].shape)} here. Keep its task, features, widths and DPAM's points"
             )
     network.set_weights(new)
     return "keeping its head" if same_classes else "with a new head for these classes"

@@ -1,4 +1,4 @@
-"""The Keras model that `fit` trains. It wraps the network, which so stays free of optimizer state."""
+"""The Keras model that `fit` trains. The network inside it stays free of optimizer state."""
 
 from typing import Any
 

@@ -120,4 +120,5 @@ def make_recipe(
         augmentation = dataclasses.replace(augmentation, rotate=rotate)
     for unknown in changes.keys() - {field.name for field in dataclasses.fields(Recipe)}:
         raise InputError(f"{unknown} is not a training setting")
-    return Recipe(**settings | {"augmentation": augmentation} | changes)
+    settings["augmentation"] = augmentation
+    return Recipe(**settings | changes)

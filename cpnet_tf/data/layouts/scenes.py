@@ -77,7 +77,7 @@ def s3dis_rooms(folder: Path, options: DataOptions) -> Dataset:
         sizes = [len(part.points) for part in objects]
         return {
             "rows": point_rows(room, features, "z"),
-            "labels": np.repeat(np.int8(labels), sizes),
+            "labels": np.repeat(np.array(labels, np.int8), sizes),
         }
 
     rooms = sorted(folder.glob("Area_*/*/Annotations"))
