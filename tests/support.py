@@ -1,6 +1,7 @@
 """Small clouds, files and runs that several test modules use."""
 
 import itertools
+import socket
 from pathlib import Path
 
 import h5py
@@ -67,6 +68,11 @@ def write_modelnet(folder, classes=("rod", "plate"), train=24, test=9, points=48
         (folder / f"{split}_files.txt").write_text(f"data/elsewhere/{split}0.h5\n")
     (folder / "shape_names.txt").write_text("\n".join(classes) + "\n")
     return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def snapshot(folder):

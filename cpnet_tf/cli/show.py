@@ -9,7 +9,7 @@ from cpnet_tf.errors import InputError
 _OF_FILES = ("critical", "epochs", "agglomeration", "segmentation")
 _OF_THE_RUN = ("curves", "confusion")
 _DETAILS = (
-    Flag("ratios", [float], "For critical: the ratios to draw. By default 0.5,0.25,0.0625."),
+    Flag("ratios", [float], "For critical: the ratios to draw. By default 0.25,0.125,0.0625."),
     Flag("data", str, "For confusion: what to score. By default, what the model was trained on."),
     command.CATEGORY,
     command.UP,

@@ -41,4 +41,6 @@ def merge_equal(ids: tf.Tensor, bound: tf.Tensor | None = None) -> tuple[tf.Tens
 
 def first_in_slot(slots: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     """The first position in `slots` [N] of each of `count` slots."""
-    return tf.math.unsorted_segment_min(tf.range(tf.size(slots, tf.int64)), slots, count)
+    # A GPU has this reduction for floats only.
+    positions = tf.cast(tf.range(tf.size(slots, tf.int64)), tf.float64)
+    return tf.cast(tf.math.unsorted_segment_min(positions, slots, count), tf.int64)

@@ -65,7 +65,7 @@ def first_copies(points: tf.Tensor) -> tf.Tensor:
     order = canonical_order(points)
     ordered = gather_points(points, order)
     differs = tf.reduce_any(tf.not_equal(ordered[:, 1:], ordered[:, :-1]), -1)
-    runs = tf.cumsum(tf.pad(tf.cast(differs, tf.int64), [[0, 0], [1, 0]]), 1)
+    runs = tf.cumsum(tf.cast(tf.pad(tf.cast(differs, tf.float32), [[0, 0], [1, 0]]), tf.int64), 1)
     slots = tf.reshape(batch_ids(runs, size(points, 1)), [-1])
     firsts = tf.gather(
         tf.reshape(order, [-1]), tf.gather(first_in_slot(slots, tf.size(slots)), slots)

@@ -31,7 +31,7 @@ class Pictures:
     folder: RunFolder
     files: Sequence[Path] = ()
     data: str | None = None
-    ratios: Sequence[float] = (1 / 2, 1 / 4, 1 / 16)
+    ratios: Sequence[float] = (1 / 4, 1 / 8, 1 / 16)
     category: str | None = None
     up: str | None = None
 

@@ -88,15 +88,12 @@ def _checked(points: tf.Tensor, schema: Schema) -> tf.Tensor:
         (tf.shape(points)[1] <= MAX_MODEL_POINTS, f"a cloud has over {MAX_MODEL_POINTS} points"),
     )
     points = after((tf.reduce_all(tf.math.is_finite(points)), "points holds NaN or infinity"))
-    if schema.task == "scenes":
-        # A block may well hold a single point, but its x and y are within a block of its centre.
-        within = tf.reduce_all(tf.abs(points[..., :2]) <= 2)
-        return after(
-            (within, "points must be prepared blocks, with x and y from the block's centre")
-        )
     axes = tf.transpose(points[..., :3], [0, 2, 1])
     high, low = tf.reduce_max(axes, -1), tf.reduce_min(axes, -1)
     extent, farthest = tf.reduce_max(high - low, 1), tf.reduce_max(tf.maximum(high, -low), 1)
+    if schema.task == "scenes":
+        # Blocks are not scaled up, and one at the edge of a scan may well hold a single point.
+        extent = tf.where((extent > 0) | (tf.shape(points)[1] == 1), 1.0, 0.0)
     points = after((tf.reduce_all(extent > 0), "a cloud has no extent: its points are all equal"))
     fine = tf.reduce_all(farthest * (FLOAT32_STEP * RESOLUTION) <= extent)
     return after((fine, "a cloud is too coarse in float32 for its extent: centre it in float64"))

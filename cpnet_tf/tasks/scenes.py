@@ -40,7 +40,9 @@ class SceneSegmentation(Segmentation):
         tiles = grid.tiles(schema.block_size, schema.points)
         while some := list(itertools.islice(tiles, _BLOCKS_AT_ONCE)):
             members, blocks = zip(*some, strict=True)
-            for drawn, answer in zip(members, run(blocks, None), strict=True):
+            # The signature refuses copies of one point, which all get that point's answer.
+            sent = [block if np.ptp(block[:, :3], axis=0).any() else block[:1] for block in blocks]
+            for drawn, answer in zip(members, run(sent, None), strict=True):
                 probabilities[grid.order[drawn]] += answer["probabilities"]
         probabilities /= probabilities.sum(1, keepdims=True)
         return {"probabilities": probabilities, "label": schema.codes[probabilities.argmax(1)]}

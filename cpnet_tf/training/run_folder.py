@@ -6,6 +6,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from cpnet_tf import storage
 from cpnet_tf.errors import InputError
 from cpnet_tf.serving.folder import ModelFolder
 
-RUNS = Path("saved_models", "runs")
+RUNS = Path(os.environ.get("CPNET_RUNS") or "saved_models/runs")
 # The sections of config.json that decide the weights. The data counts by content, not by place.
 _SETTINGS = ("schema", "architecture", "training")
 
