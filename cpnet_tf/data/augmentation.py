@@ -19,6 +19,8 @@ class Augmentation:
         per_axis: draw that factor for each axis, and not once for all three.
         shift: the largest move along each axis.
         jitter: the standard deviation of each point's noise. Clipped at 5 of them.
+        relocate: for a scene's blocks, mirror, swap and stretch their position in the scene, so
+            that a network cannot learn one building's floor plan by heart.
     """
 
     rotate: bool = False
@@ -27,10 +29,11 @@ class Augmentation:
     per_axis: bool = False
     shift: float = 0.0
     jitter: float = 0.0
+    relocate: bool = False
 
     def __call__(self, points: tf.Tensor, schema: Schema, seed: tf.Tensor) -> tf.Tensor:
         """Changes points [B, n, channels], as a pure function of the [2] seed."""
-        seeds = iter(tf.unstack(tf.random.split(seed, 5)))
+        seeds = iter(tf.unstack(tf.random.split(seed, 7)))
         batch = tf.shape(points)[0]
 
         def uniform(shape: list, low: float, high: float) -> tf.Tensor:
@@ -47,6 +50,12 @@ class Augmentation:
         xyz = points[..., :3] + uniform([batch, 1, 3], -self.shift, self.shift)
         if self.jitter:
             xyz += normal(tf.shape(xyz), self.jitter, 5)
+        if self.relocate:
+            mirror, swap = tf.split(uniform([batch, 1, 3], 0, 1) < 0.5, [2, 1], -1)
+            plan = tf.where(mirror, 1 - points[..., -3:-1], points[..., -3:-1])
+            height = points[..., -1:] * uniform([batch, 1, 1], 0.9, 1.1)
+            plan = tf.where(swap, plan[..., ::-1], plan)
+            points = tf.concat([points[..., :-3], plan, height], -1)
         return xyz if points.shape[-1] == 3 else tf.concat([xyz, points[..., 3:]], -1)
 
 

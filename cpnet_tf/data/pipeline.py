@@ -88,7 +88,7 @@ class Batches:
     def _draw(self, step: int, replica: int, size: int) -> list[np.ndarray]:
         epoch, position = divmod(int(step), self.steps_per_epoch)
         chosen = self._order(epoch)[position * self.batch_size + replica * size :][:size]
-        rng = np.random.default_rng([self.seed, 1, step, replica])
+        rng = np.random.default_rng([self.seed, 1, int(step), int(replica)])
         points, *integers = self.split.draw(chosen, self.schema, rng)
         return [np.asarray(points, np.float32), *(array.astype(np.int32) for array in integers)]
 

@@ -112,8 +112,10 @@ def make_recipe(
     if schema.scale is not None:
         # Size is the cue that the caller asked to keep.
         augmentation = dataclasses.replace(augmentation, stretch=1.05)
-    if scenes:
+    if scenes and name == "paper":
         augmentation = Augmentation(rotate=True)
+    elif scenes:
+        augmentation = dataclasses.replace(augmentation, rotate=True, shift=0.0, relocate=True)
     if not augment:
         augmentation = Augmentation()
     if rotate is not None:

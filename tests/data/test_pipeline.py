@@ -72,6 +72,14 @@ def test_rotation_is_about_z_and_normals_stay_normal():
     np.testing.assert_allclose((bent[..., :3] * bent[..., 4:]).sum(-1), 0, atol=1e-5)
 
 
+def test_relocating_moves_only_the_position_in_the_scene():
+    block = tf.constant([[[1, 2, 3, 0.1, 0.3, 1]]] * 200)
+    moved = Augmentation(relocate=True)(block, SCHEMA, tf.constant([0, 1], tf.int64)).numpy()[:, 0]
+    np.testing.assert_array_equal(moved[:, :3], block[:, 0, :3])
+    assert len(np.unique(moved[:, 3:5], axis=0)) == 8
+    assert 0.9 <= moved[:, 5].min() < 0.95 < 1.05 < moved[:, 5].max() <= 1.1
+
+
 @pytest.mark.parametrize("spread", [[3, 2, 1], [4000, 0, 1], [0, 0, 1]])
 def test_tiles_cover_every_point_within_their_block(spread):
     rows = np.round(clouds(900, 3) * spread, 1).astype(np.float32)

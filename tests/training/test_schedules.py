@@ -1,7 +1,8 @@
+import keras
 import numpy as np
 import pytest
 
-from cpnet_tf import layers, load_dataset, train
+from cpnet_tf import load_dataset, train
 from cpnet_tf.data.schema import Schema
 from cpnet_tf.training import schedules
 from cpnet_tf.training.recipes import make_recipe
@@ -42,11 +43,10 @@ def test_the_schedules_act_inside_the_traced_step(tmp_path, monkeypatch):
     data, results = load_dataset(write_modelnet(tmp_path / "data")), []
     monkeypatch.setattr(schedules, "_HALVING_SAMPLES", 1)
     monkeypatch.setattr(schedules, "momentum", lambda _, step: min(step, 1.0))
-    model = small_model(2)
-    start = model.get_weights()
-    mlp = next(layer for layer in model.layers if isinstance(layer, layers.SharedMLP))
     for epochs in (1, 3):
-        model.set_weights(start)
+        keras.utils.set_random_seed(0)
+        model = small_model(2)
+        start, mlp = model.get_weights(), model.layers[1]
         train(
             model,
             data,
