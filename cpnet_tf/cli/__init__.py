@@ -12,7 +12,7 @@ from cpnet_tf import __version__
 from cpnet_tf.cli.command import Command
 from cpnet_tf.errors import InputError, Interrupted
 
-_NAMES = ("train", "evaluate", "predict", "downsample", "show", "export")
+_NAMES = ("train", "evaluate", "predict", "downsample", "show", "export", "experiment")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -18,6 +18,9 @@ def linear(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf
 
 def unflatten(rows: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     """Gives rows [N, u] the leading axes of `like` [..., d]."""
+    if like.shape.rank == 2:
+        # Even an idle reshape would stop TensorFlow from fusing a product with its ReLU.
+        return rows
     leading = [size(like, axis) for axis in range(like.shape.rank - 1)]
     return tf.reshape(rows, [*leading, rows.shape[-1]])
 

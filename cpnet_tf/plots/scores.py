@@ -39,3 +39,14 @@ def confusion(counts: np.ndarray, class_names: Sequence[str]) -> Figure:
         axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=6, color=colour)
     figure.colorbar(image, shrink=0.6)
     return figure
+
+
+def lines(
+    x: Sequence[float], series: dict[str, Sequence[float]], xlabel: str, ylabel: str
+) -> Figure:
+    figure, ((axes,),) = panels(1, 1, 5)
+    drawn = [axes.plot(x, y, ".-")[0] for y in series.values()]
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.grid(alpha=0.3)
+    axes.legend(drawn, [text(name) for name in series], fontsize=8)
+    return figure

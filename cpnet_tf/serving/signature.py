@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from cpnet_tf.data.intake import FLOAT32_STEP, MAX_MODEL_POINTS, RESOLUTION
 from cpnet_tf.data.schema import Schema
+from cpnet_tf.layers import DPAM
 from cpnet_tf.models.blocks import CRITICAL_LAYER, ORDER_LAYER
 from cpnet_tf.ops.execution import for_cpu, traced_for
 from cpnet_tf.ops.preparation import resample
@@ -40,9 +41,10 @@ def make_signature(
         inputs = [_checked(points, schema)]
         if category is not None:
             inputs.append(_category_numbers(category, inputs[0], schema))
-        if not for_cpu():
+        if not for_cpu() or any(isinstance(layer, DPAM) for layer in model.layers):
             return answer(*inputs)
-        # One cloud at a time stays in cache, and gives the same bits in any batch.
+        # A last bit can change which points are neighbours or critical, and one cloud at a time
+        # gives the same bits in any batch. DPAM makes no such choices, and is faster whole.
         types = {"probabilities": tf.float32, "label": tf.int64}
         if schema.task == "classification":
             types["class_name"] = tf.string

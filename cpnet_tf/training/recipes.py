@@ -104,10 +104,11 @@ def make_recipe(
         settings["validation"] = 0.0
         augmentation = Augmentation(rotate=True, tilt=0.06, stretch=1.25, shift=0.1, jitter=0.01)
     else:
-        settings = {"batch_size": 8 if scenes else 32, "balance": own}
+        settings = {"batch_size": 8 if scenes else 32}
         settings |= {"epochs": 8, "batch_size": 8 if scenes else 16} if name == "quick" else {}
         augmentation = Augmentation(rotate=own, stretch=1.25, per_axis=True, shift=0.1)
     if own:
+        settings["balance"] = True
         settings["validation"] = 0.2 if schema.task == "classification" else 0.1
     if schema.scale is not None:
         # Size is the cue that the caller asked to keep.

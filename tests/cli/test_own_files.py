@@ -189,10 +189,15 @@ def test_both_ways_to_the_chamfer_distance_agree(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("shapes", ["FILE"]), ("shapes", ["epochs", "FILE"]), ("shapes", ["curves"]), ("own", ["confusion"]),
-        ("parts", ["agglomeration", "FILE"]), ("parts", ["FILE", "--category=chair"]), ("rooms", ["segmentation", "FILE"]),
+        ("shapes", ["FILE"]),
+        ("shapes", ["epochs", "FILE"]),
+        ("shapes", ["curves"]),
+        ("own", ["confusion"]),
+        ("parts", ["agglomeration", "FILE"]),
+        ("parts", ["FILE", "--category=chair"]),
+        ("rooms", ["segmentation", "FILE"]),
     ],
-)  # fmt: skip
+)
 def test_pictures_are_drawn(trained, own, cpnet, tmp_path, name, words):
     mesh = tmp_path / r"$\nonsense{$.off"
     mesh.write_text(TETRAHEDRON)

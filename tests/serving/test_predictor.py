@@ -76,7 +76,7 @@ def test_parts_follow_their_points_and_keep_to_their_category(trained, n):
     table, moved, lamp = model.predict(
         [cloud, cloud[order], cloud], category=["table", "Table", "lamp"]
     )
-    np.testing.assert_array_equal(moved["probabilities"], table["probabilities"][order])
+    np.testing.assert_allclose(moved["probabilities"], table["probabilities"][order], atol=1e-5)
     assert np.mean(table["label"] == test.labels[-1]) > 0.75
     assert set(lamp["label"]) <= {3, 4, 5}
     with pytest.raises(InputError, match="unknown category 'sofa': expected one of chair"):

@@ -1,0 +1,1 @@
+"""The papers' tables and figures, as resumable sets of training runs."""
