@@ -3,6 +3,9 @@
 import dataclasses
 from typing import Any
 
+import keras
+
+from cpnet_tf import layers
 from cpnet_tf.errors import InputError
 from cpnet_tf.models.critical import SAMPLERS
 
@@ -47,3 +50,30 @@ class Architecture:
         """Fills what is unset from those of the defaults that apply to this layer."""
         usable = {k: v for k, v in defaults.items() if k in _APPLICABLE[self.layer]}
         return Architecture(self.layer, **usable | self.arguments())
+
+
+def architecture_of(model: keras.Model) -> Architecture:
+    """Reads the settings back from a network that `train.py` can build."""
+
+    def every(kind: type) -> list[Any]:
+        return [layer for layer in model.layers if isinstance(layer, kind)]
+
+    if model.name not in ("cpnet", "cpnet_segmenter", "dpam_classifier", "dpam_segmenter"):
+        raise InputError(f"the model {model.name!r} is not one of train.py's: train it from Python")
+    found = {"t_net": bool(every(layers.TNet)), "dropout": every(keras.layers.Dropout)[0].rate}
+    if modules := every(layers.DPAM):
+        after_last = model.layers[model.layers.index(modules[-1]) :]
+        return Architecture(
+            "dpam",
+            bottleneck=next(x.units for x in after_last if isinstance(x, layers.SharedMLP)),
+            parts=tuple(module.parts for module in modules),
+            axis=every(layers.CanonicalOrder)[0].axis,
+            diversity_weight=modules[0].diversity_weight,
+            stabilized=modules[0].stabilized,
+            **found,
+        )
+    last, layer = every(layers.EdgeConv)[-1], "none"
+    for downsample in every(layers.Downsample):
+        layer = next(name for name, kind in SAMPLERS.items() if kind is type(downsample.sampler))
+        found["ratio"] = downsample.sampler.k / model.inputs[0].shape[1]
+    return Architecture(layer, last.units, neighbours=last.neighbours, kernel=last.kernel, **found)

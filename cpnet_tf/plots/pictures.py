@@ -15,6 +15,7 @@ from cpnet_tf.data.intake import point_rows, resampled
 from cpnet_tf.data.meshes import sample_surface
 from cpnet_tf.errors import InputError
 from cpnet_tf.evaluation.scoring import evaluate
+from cpnet_tf.layers import DPAM
 from cpnet_tf.plots import clouds, scores
 from cpnet_tf.serving.inspection import CriticalPoints, assignments
 from cpnet_tf.serving.predictor import load
@@ -39,7 +40,7 @@ class Pictures:
         """Whichever picture of the files suits the model."""
         if self.folder.schema().task != "classification":
             return self.segmentation()
-        dpam = self.folder.config().get("architecture", {}).get("layer") == "dpam"
+        dpam = any(isinstance(layer, DPAM) for layer in self.folder.keras_model().layers)
         return self.agglomeration() if dpam else self.critical()
 
     def critical(self) -> Figure:

@@ -60,7 +60,7 @@ def fitted_schema(model: keras.Model, schema: Schema) -> Schema:
     return schema
 
 
-def describe(model: keras.Model, class_names: Sequence[str] | None) -> Schema:
+def describe(model: keras.Model, class_names: Sequence[str] | None = None) -> Schema:
     """The model's attached schema, or else the plainest one that fits its shapes."""
     schema = attached_schema(model) or _guess(model)
     if class_names is not None:

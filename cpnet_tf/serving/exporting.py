@@ -70,7 +70,7 @@ def export_again(
             )
         return add_version(model, folder, folder.schema(), device)
     version = export(model, out, device=device)
-    kept = {name: config[name] for name in ("architecture", "data_options") if name in config}
+    kept = {"data_options": config.get("data_options", {})}
     storage.write_json(ModelFolder(version.parent).config_file, new_config(folder.schema(), **kept))
     return version
 

@@ -56,15 +56,7 @@ def make_signature(
     if schema.categories:
         specs.append(tf.TensorSpec([None], tf.string, name="category"))
     with traced_for(device):
-        return tf.function(serve, autograph=not _is_built_in(model)).get_concrete_function(*specs)
-
-
-def _is_built_in(model: keras.Model) -> bool:
-    """Whether all its layers are Keras's or ours, none of which needs AutoGraph's slow pass."""
-    packages = {type(layer).__module__.split(".")[0] for layer in (model, *model.layers)}
-    return packages <= {"keras", "cpnet_tf"} and not any(
-        isinstance(layer, keras.Model | keras.layers.Lambda) for layer in model.layers
-    )
+        return tf.function(serve, autograph=False).get_concrete_function(*specs)
 
 
 def _with_critical_points(model: keras.Model) -> keras.Model:

@@ -13,7 +13,8 @@ from cpnet_tf.data.options import DataOptions
 from cpnet_tf.data.schema import Schema
 from cpnet_tf.data.splits import Dataset, Scenes
 from cpnet_tf.errors import InputError
-from cpnet_tf.models.architecture import Architecture
+from cpnet_tf.models.architecture import Architecture, architecture_of
+from cpnet_tf.serving.description import describe
 from cpnet_tf.serving.folder import ModelFolder
 from cpnet_tf.tasks import TASKS
 from cpnet_tf.training import recipes
@@ -49,12 +50,11 @@ class Job:
 def run_job(job: Job) -> tuple[Run, Dataset]:
     """Trains, resumes or finds the run, and gives it with its data."""
     devices = choose_devices(job.device)
-    parent = ModelFolder.open(job.init_from) if job.init_from else None
-    recipe_name, architecture, data = _resolve(job, parent)
+    start = ModelFolder.open(job.init_from).keras_model() if job.init_from else None
+    recipe_name, architecture, data = _resolve(job, start)
     schema, task = data.schema, TASKS[data.schema.task]
     dpam = architecture.layer == "dpam"
     recipe = recipes.make_recipe(recipe_name, schema, data.origin, dpam, **job.recipe_changes)
-    start = parent.keras_model() if parent else None
     config = run_config(
         data,
         schema,
@@ -78,9 +78,9 @@ def run_job(job: Job) -> tuple[Run, Dataset]:
     keras.utils.set_random_seed(recipe.seed)
     with devices.scope():
         network = build(job.mixed_precision)
-    notes = [_copy_weights(start, network, parent.schema(), schema)] if parent else []
+    notes = [_copy_weights(start, network, schema)] if start else []
     lines = [
-        f"Data:    {_describe(data)}",
+        f"Data:    {_summary(data)}",
         f"Network: {architecture.layer} for {schema.task}, {schema.points:,} points,"
         f" {network.count_params():,} weights",
         *(f"Start:   {job.init_from}, {note}" for note in notes),
@@ -95,39 +95,37 @@ def run_job(job: Job) -> tuple[Run, Dataset]:
     return dataclasses.replace(run, trained=devices.is_chief), data
 
 
-def _resolve(job: Job, parent: ModelFolder | None) -> tuple[str, Architecture, Dataset]:
+def _resolve(job: Job, start: keras.Model | None) -> tuple[str, Architecture, Dataset]:
     """Fills what the job leaves unset: from the model it starts from, or else from the recipe."""
-    inherited: dict[str, Any] = parent.config().get("architecture", {}) if parent else {}
-    if parent and not inherited:
-        raise InputError(f"{parent.path} is not one of train.py's networks: train it from Python")
+    inherited = vars(architecture_of(start)) if start else {}
     architecture = Architecture(**{"layer": inherited.get("layer", "wcpl")} | job.network)
     options = DataOptions(**job.data_options)
     source = find_source(job.data, options.label_field is not None)
     # A trained model wants neither the papers' 400 epochs nor a smaller network.
     recipe = job.recipe or (
         "modern"
-        if parent and source.origin == "published"
+        if start and source.origin == "published"
         else recipes.DEFAULT_RECIPES[source.origin]
     )
     if recipe not in recipes.NETWORK_DEFAULTS:
         raise InputError(f"recipe must be paper, modern or quick, got {recipe!r}")
     defaults: dict[str, Any] = {}
-    if parent:
-        before = parent.schema()
+    if start:
+        before = describe(start)
         defaults = {"points": before.points, "features": before.features}
         defaults |= {"normalize": "center"} if before.scale else {}
         defaults |= {"up": before.up} if source.origin == "own" else {}
     elif recipe == "quick":
         defaults = {"points": recipes.QUICK_POINTS[source.task]}
     defaults = {name: value for name, value in defaults.items() if name in source.options}
-    network_defaults = inherited if parent else recipes.NETWORK_DEFAULTS[recipe]
+    network_defaults = inherited if start else recipes.NETWORK_DEFAULTS[recipe]
     data = source.load(DataOptions(**defaults | options.given()))
     return recipe, architecture.with_defaults(network_defaults), data
 
 
-def _copy_weights(start: keras.Model, network: keras.Model, before: Schema, now: Schema) -> str:
+def _copy_weights(start: keras.Model, network: keras.Model, now: Schema) -> str:
     """Copies every weight, and the head's too if the classes match. Says which it did."""
-    old, new = start.get_weights(), network.get_weights()
+    before, old, new = describe(start), start.get_weights(), network.get_weights()
     same_classes = set(before.class_names) == set(now.class_names)
     head = [i for i, w in enumerate(network.weights) if w.path.startswith("logits/")]
     if len(old) != len(new):
@@ -152,7 +150,7 @@ def _weights_hash(model: keras.Model) -> str:
     return hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest()[:16]
 
 
-def _describe(data: Dataset) -> str:
+def _summary(data: Dataset) -> str:
     splits = {"train": data.train, "validation": data.validation, "test": data.test}
     counts = ", ".join(f"{len(split):,} {name}" for name, split in splits.items() if split)
     text = f"{data.source}: {counts}; {len(data.schema.class_names)} classes"

@@ -141,6 +141,21 @@ def test_class_folders(tmp_path, layout):
     assert (data.test is None) == ("split" not in layout)
 
 
+def test_a_class_may_be_called_train(tmp_path):
+    for name in ("bus", "train"):
+        save(tmp_path / name / "0.xyz", clouds(40, 3))
+    assert load_dataset(tmp_path, points=32).schema.class_names == ("bus", "train")
+    save(tmp_path / "test" / "0.xyz", clouds(40, 3))
+    with pytest.raises(InputError, match="is in no train or test folder"):
+        load_dataset(tmp_path)
+
+
+def test_loose_files_without_labels_get_advice(tmp_path):
+    save(tmp_path / "0.xyz", clouds(40, 3))
+    with pytest.raises(InputError, match="a folder for each class"):
+        load_dataset(tmp_path)
+
+
 def test_samples_are_cached_until_their_file_changes(tmp_path, monkeypatch):
     paths = [tmp_path / name / "one.xyz" for name in "ab"]
     for path in paths:

@@ -4,6 +4,9 @@ import pytest
 import tensorflow as tf
 
 from cpnet_tf import InputError, models
+from cpnet_tf.data.schema import Schema
+from cpnet_tf.models.architecture import Architecture, architecture_of
+from cpnet_tf.tasks import TASKS
 from tests.support import clouds, disturb, grid, shuffled
 
 SMALL = {"points": 64, "neighbours": 4}
@@ -58,6 +61,21 @@ def test_the_training_step_compiles_with_no_serial_loop(name):
     lowered = step.experimental_get_compiler_ir(x)(stage="hlo")
     # Farthest-point sampling is a loop by definition.
     assert (" while(" in lowered) == (name in ("fps", "cascade"))
+
+
+@pytest.mark.parametrize("task", ["classification", "parts"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Architecture("cpl", 24, True, 0.1, 0.5, 4, "double"),
+        Architecture("none", 24, False, 0.2, None, 5, "triple"),
+        Architecture(
+            "dpam", 24, False, 0.1, parts=(4, 2, 1), axis="y", diversity_weight=0.5, stabilized=True
+        ),
+    ],
+)
+def test_the_architecture_can_be_read_back(task, settings):
+    assert architecture_of(TASKS[task].network(settings, Schema(("a", "b"), task, 64))) == settings
 
 
 def test_the_category_changes_the_parts():

@@ -31,19 +31,28 @@ Listing = dict[str, list[tuple[Path, str]]]
 
 def files_by_split(folder: Path) -> dict[str, list[tuple[Path, list[str]]]]:
     """Each split's files, with the other folders on the way to each. No split means train."""
+    files = [(path, list(path.relative_to(folder).parts[:-1])) for path in cloud_files(folder)]
+    depth = 0 if _splits_come_first([folders for _, folders in files if folders]) else 1
     found, unplaced = collections.defaultdict(list), []
-    for path in cloud_files(folder):
-        folders = list(path.relative_to(folder).parts[:-1])
-        marks = [name for name in folders[:2] if name.lower() in _SPLIT_NAMES]
-        if marks:
-            folders.remove(marks[0])
-            found[_SPLIT_NAMES[marks[0].lower()]].append((path, folders))
+    for path, folders in files:
+        if len(folders) > depth and folders[depth].lower() in _SPLIT_NAMES:
+            found[_SPLIT_NAMES[folders.pop(depth).lower()]].append((path, folders))
         else:
             unplaced.append((path, folders))
     stray = [path for path, folders in unplaced if folders]
     if found and stray:
         raise InputError(f"{stray[0]} is in no train or test folder, though other files are")
     return dict(found) or ({"train": unplaced} if unplaced else {})
+
+
+def _splits_come_first(paths: list[list[str]]) -> bool:
+    """Tells `train/<class>` from a class that is called train, beside car and bus."""
+    tops = {folders[0].lower() for folders in paths}
+    below = {
+        name.lower() for top, *rest in paths if top.lower() in _SPLIT_NAMES for name in rest[:1]
+    }
+    splits = tops & _SPLIT_NAMES.keys()
+    return splits == tops or len(splits) > 1 or bool(below - _SPLIT_NAMES.keys())
 
 
 def class_folders(folder: Path, options: DataOptions) -> Dataset:

@@ -26,6 +26,11 @@ def labelled_scenes(folder: Path, options: DataOptions) -> Dataset:
 
     def make(path: Path) -> Sample:
         cloud = read_cloud(path)
+        if not options.label_field and not {"label", "labels"} & {*cloud.fields, *cloud.misfits}:
+            raise InputError(
+                f"{path} has no field called label: name its labels with --label_field or, to"
+                " classify whole files, put them in a folder for each class"
+            )
         rows = point_rows(cloud, features, up, options.block_size)
         return {"rows": rows, "labels": cloud.labels(field)}
 
