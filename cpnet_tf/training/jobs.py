@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from cpnet_tf.data.loading import find_source
 from cpnet_tf.data.options import DataOptions
@@ -137,10 +138,14 @@ def _copy_weights(start: keras.Model, network: keras.Model, now: Schema) -> str:
             new[i] = old[i][..., [before.class_names.index(name) for name in now.class_names]]
         elif i not in head and old[i].shape == new[i].shape:
             new[i] = old[i]
+        elif re.match(r"dpam_\d/logits/", weight.path):
+            # Another point count needs another number of columns. Fresh noise parts the copies.
+            columns = np.arange(new[i].shape[-1]) * old[i].shape[-1] // new[i].shape[-1]
+            new[i] += old[i][..., columns]
         elif i not in head:
             raise InputError(
                 f"--init_from does not fit: {weight.path} is {list(old[i].shape)} there and"
-                f" {list(new[i].shape)} here. Keep its task, features, widths and DPAM's points"
+                f" {list(new[i].shape)} here. Keep its task, features and widths"
             )
     network.set_weights(new)
     return "keeping its head" if same_classes else "with a new head for these classes"

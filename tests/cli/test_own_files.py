@@ -100,6 +100,12 @@ def test_fine_tuning(trained, cpnet, tmp_path, classes, head):
     ) == (not classes)
 
 
+def test_dpam_goes_on_with_more_points(trained, cpnet, tmp_path):
+    flags = ("--data=parts", "--points=128", "--epochs=1", "--learning_rate=1e-9", "--notest")
+    assert cpnet("train", f"--out={tmp_path}", f"--init_from={trained('parts')}", *flags)[0] == 0
+    assert evaluate(tmp_path)["instance_miou"] > 0.5
+
+
 def test_a_segmenter_from_las_classes_keeps_their_codes(cpnet, tmp_path):
     for i in range(3):
         points = np.random.default_rng(i).random((3000, 3)) * [20, 20, 4]
