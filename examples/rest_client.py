@@ -14,7 +14,7 @@ points = np.loadtxt(sys.argv[1], ndmin=2)[:, :3]  # z is up
 points -= points.mean(0)  # in float64, because the server rounds to float32
 server = sys.argv[2] if len(sys.argv) > 2 else "localhost:8501"
 
-body = json.dumps({"instances": [{"points": points.tolist()}]}).encode()
+body = json.dumps({"instances": [points.tolist()]}).encode()
 try:
     with urllib.request.urlopen(f"http://{server}/v1/models/cpnet:predict", body, 30) as reply:
         answer = json.load(reply)["predictions"][0]
