@@ -66,13 +66,15 @@ _DATA = (
 _RECIPE = (
     Flag("epochs", int, "Passes over the training set."),
     Flag("batch_size", int, "Clouds in a step, over all devices."),
+    Flag("optimizer", ("adam", "muon"), "By default adam. muon learns more from few epochs."),
     Flag("learning_rate", float, "The peak learning rate."),
-    Flag("weight_decay", float, "AdamW's weight decay."),
+    Flag("weight_decay", float, "The decoupled weight decay."),
     Flag("label_smoothing", float, "The share of each target that is spread over all classes."),
     Flag(
         "validation", float, "The share held out to choose the best epoch. With 0 the last is kept."
     ),
     Flag("balance", bool, "Make up for classes of unequal size. On for your own folders."),
+    Flag("redraw", bool, "Draw --points afresh for every batch, from a published set with more."),
     Flag("rotate", bool, "Turn clouds about z. On for paper, for scenes and for your own folders."),
     Flag("augment", bool, "Use the recipe's augmentation. On by default."),
     Flag("seed", int, "Decides the weights, the order and the augmentation. By default 0."),

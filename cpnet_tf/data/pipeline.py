@@ -9,6 +9,7 @@ import tensorflow as tf
 from cpnet_tf.data.augmentation import Augmentation
 from cpnet_tf.data.schema import Schema
 from cpnet_tf.data.splits import IGNORED, Scenes, Split
+from cpnet_tf.errors import InputError
 from cpnet_tf.ops.preparation import resample
 
 
@@ -22,6 +23,7 @@ class Batches:
         batch_size: clouds in a step, over all replicas. An epoch's last batch is topped up.
         seed: decides the order, the blocks and the augmentation.
         balance: draw every class equally often or, in scenes, weigh rare classes more.
+        redraw: take other points of each cloud every time. The clouds must have some to spare.
     """
 
     def __init__(
@@ -32,8 +34,13 @@ class Batches:
         batch_size: int,
         seed: int,
         balance: bool = False,
+        redraw: bool = False,
     ) -> None:
-        self.split = split.with_points(schema.points)
+        if redraw and (isinstance(split, Scenes) or split.points.shape[1] <= schema.points):
+            raise InputError(
+                f"redraw needs a published set of clouds with more than {schema.points} points"
+            )
+        self.split = split if redraw else split.with_points(schema.points)
         self.schema = schema
         self.augmentation = augmentation
         self.batch_size = batch_size

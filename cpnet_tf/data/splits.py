@@ -74,8 +74,13 @@ class Clouds:
         return np.arange(len(self))
 
     def draw(self, chosen: np.ndarray, schema: Schema, rng: np.random.Generator) -> Batch:
-        counts = np.full(len(chosen), self.points.shape[1])
-        return Batch(self.points[chosen], counts, self.labels[chosen], self.strata[chosen])
+        """The chosen clouds, with random points of each if they have more than the schema."""
+        points, labels = self.points[chosen], self.labels[chosen]
+        if points.shape[1] > schema.points:
+            rows = rng.random(points.shape[:2]).argpartition(schema.points)[:, : schema.points]
+            picked = np.arange(len(chosen))[:, None], rows
+            points, labels = points[picked], labels[picked] if labels.ndim == 2 else labels
+        return Batch(points, np.full(len(chosen), schema.points), labels, self.strata[chosen])
 
     def arrays(self) -> list[np.ndarray]:
         return [self.points, self.labels]

@@ -126,6 +126,7 @@ class Trainer:
             recipe.batch_size,
             recipe.seed,
             recipe.balance,
+            recipe.redraw,
         )
         self._plain = attach_schema(
             self.plain_copy() if self.plain_copy else self.network, self.schema

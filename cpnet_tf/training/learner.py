@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from cpnet_tf.training import schedules
 from cpnet_tf.training.devices import Devices
+from cpnet_tf.training.optimizers import make_optimizer
 from cpnet_tf.training.recipes import Recipe
 
 
@@ -21,12 +21,7 @@ class Learner(keras.Model):
         self.smoothing = recipe.label_smoothing
         self.devices = devices
         self.built = True
-        rate = schedules.learning_rate(recipe, steps_per_epoch)
-        optimizer = keras.optimizers.Adam(rate, weight_decay=recipe.weight_decay or None)
-        optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-        if any(layer.compute_dtype == "float16" for layer in network.layers):
-            optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-        optimizer.build(network.trainable_weights)
+        optimizer = make_optimizer(network, recipe, steps_per_epoch)
         compiled = devices.kind == "gpu" and devices.replicas == 1
         self.compile(optimizer, jit_compile=compiled, auto_scale_loss=False)
 

@@ -24,6 +24,7 @@ class Recipe:
     """How to train. The defaults are `modern`.
 
     Attributes:
+        optimizer: "adam", or "muon", whose steps cost more and gain more.
         learning_rate: the peak rate.
         schedule: "cosine", after a warm-up of 5%; "samples", halved every 200,000 samples; or
             "epochs", halved every 20 epochs.
@@ -31,10 +32,13 @@ class Recipe:
         validation: the share of the training set to hold out, unless the data has such a split.
             With 0 there is no validation, and the last epoch is kept.
         balance: make up for classes of unequal size.
+        redraw: where a published set stores more points than the network takes, draw them afresh
+            for every batch, and do not always take the first.
     """
 
     epochs: int = 100
     batch_size: int = 32
+    optimizer: str = "adam"
     learning_rate: float = 3e-3
     schedule: str = "cosine"
     weight_decay: float = 0.05
@@ -43,12 +47,14 @@ class Recipe:
     augmentation: Augmentation = dataclasses.field(default_factory=Augmentation)
     validation: float = 0.1
     balance: bool = False
+    redraw: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
         rules = {
             "epochs": (self.epochs >= 1, "at least 1"),
             "batch_size": (self.batch_size >= 2, "at least 2, for the batch norms"),
+            "optimizer": (self.optimizer in ("adam", "muon"), "adam or muon"),
             "learning_rate": (0 < self.learning_rate < math.inf, "positive"),
             "schedule": (
                 self.schedule in ("cosine", "samples", "epochs"),
