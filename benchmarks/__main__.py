@@ -13,9 +13,9 @@ from benchmarks import features, networks
 from cpnet_tf import load_dataset
 
 ROOT = Path(__file__).parents[1]
+SHIPPED = ROOT / "saved_models"
 DATA = flags.DEFINE_string("data", "modelnet40", "ModelNet40, whose test clouds are timed.")
-MODEL = flags.DEFINE_string("model", str(ROOT / "saved_models/wcpnet_modelnet40"), "For commands.")
-ONLY = flags.DEFINE_list("only", "networks,xla,samplers,features", "The parts to run.")
+ONLY = flags.DEFINE_list("only", "networks,trained,xla,samplers,features", "The parts to run.")
 ROUNDS = flags.DEFINE_integer("rounds", 3, "Timed turns for each side, after one to warm up.")
 
 
@@ -24,9 +24,10 @@ def main(_: list[str]) -> None:
     clouds = test[np.random.default_rng(0).choice(len(test), 16, replace=False)]
     parts = {
         "networks": lambda: networks.tables(clouds, ROUNDS.value),
+        "trained": lambda: networks.trained_table(clouds, SHIPPED, ROUNDS.value),
         "xla": lambda: networks.xla_table(clouds, ROUNDS.value),
         "samplers": lambda: features.sampler_table(ROUNDS.value),
-        "features": lambda: features.feature_table(DATA.value, MODEL.value),
+        "features": lambda: features.feature_table(DATA.value, SHIPPED / "wcpnet_modelnet40"),
     }
     page = ROOT / "docs" / "performance.md"
     for part in ONLY.value:

@@ -14,7 +14,6 @@ import tensorflow as tf
 from benchmarks.networks import ours
 from benchmarks.timing import in_new_process, megabytes, side_by_side, table
 from cpnet_tf import export, layers, load, load_dataset, models
-from cpnet_tf.data.pipeline import Batches
 from cpnet_tf.data.schema import Schema
 from cpnet_tf.ops.neighbours import nearest_neighbours
 from cpnet_tf.training.recipes import make_recipe
@@ -61,68 +60,44 @@ def timed(work: object, *arguments: object) -> float:
     return time.perf_counter() - start
 
 
-def command(*arguments: object) -> float:
+def time_and_memory(work: object, *arguments: object) -> str:
+    return "{:.1f} s, {:,.0f} MB".format(*in_new_process(work, *arguments))
+
+
+def command(*arguments: object) -> str:
     line = [sys.executable, "-m", "cpnet_tf", *map(str, arguments)]
-    return timed(lambda: subprocess.run(line, check=True, capture_output=True))
+    return f"{timed(lambda: subprocess.run(line, check=True, capture_output=True)):.1f} s"
 
 
-def feature_table(source: str, model: str) -> dict[str, str]:
-    rows = []
-    for name, channels in (
-        ("k-NN", None),
-        ("EdgeConv, 3 channels", 3),
-        ("EdgeConv, 64 channels", 64),
-    ):
-        rows.append(
-            [
-                f"{name}, on 100,000 points",
-                "{:.1f} s, {:,.0f} MB".format(*in_new_process(large_cloud, channels)),
-            ]
-        )
-    rows.append(["`load_dataset` of ModelNet40", f"{timed(load_dataset, source):.1f} s"])
+def feature_table(source: str, model: Path) -> dict[str, str]:
+    rows = {}
+    large = {"k-NN": None, "EdgeConv, 3 channels": 3, "EdgeConv, 64 channels": 64}
+    for name, channels in large.items():
+        rows[f"{name}, on 100,000 points"] = time_and_memory(large_cloud, channels)
+    rows["`load_dataset` of ModelNet40"] = f"{timed(load_dataset, source):.1f} s"
     data = load_dataset(source)
     for name in ("paper", "modern"):
         recipe = make_recipe(name, data.schema, "published")
-        stream = iter(Batches(data.train, data.schema, recipe.augmentation, 32, 0).stream())
+        stream = iter(recipe.batches(data.train, data.schema).stream())
         next(stream)
         seconds = timed(collections.deque, (next(stream) for _ in range(1000)), 0)
-        rows.append(
-            [f"Input pipeline, `{name}` augmentation", f"{32_000 / seconds:,.0f} clouds a second"]
-        )
+        rows[f"Input pipeline, `{name}` augmentation"] = f"{32_000 / seconds:,.0f} clouds a second"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        rows.append(
-            [
-                "`export` of the full-size WCP-Net",
-                f"{timed(export, ours('wcpl'), folder / 'full'):.1f} s",
-            ]
-        )
+        seconds = timed(export, ours("wcpl"), folder / "full")
+        rows["`export` of the full-size WCP-Net"] = f"{seconds:.1f} s"
         scenes = models.dpam_segmenter(13, points=4096, channels=6, reductions=(4, 4, 8))
         export(scenes, folder / "scenes", schema=Schema(tuple("abcdefghijklm"), "scenes", 4096))
         for side in (5, 16):
-            result = in_new_process(whole_room, str(folder / "scenes"), side)
-            rows.append(
-                [
-                    f"`predict` of a room of {4000 * side**2:,} points, full-size DPAM",
-                    "{:.1f} s, {:,.0f} MB".format(*result),
-                ]
-            )
-        rows.append(["`cpnet train --help`", f"{command('train', '--help'):.2f} s"])
-        rows.append(
-            [
-                "`cpnet train --layer=wcpl`, whole",
-                f"{command('train', f'--out={folder}/quick'):.0f} s",
-            ]
-        )
-        rows.append(
-            [
-                "`cpnet evaluate` on ModelNet40",
-                f"{command('evaluate', f'--model={model}', f'--data={source}'):.0f} s",
-            ]
-        )
+            name = f"`predict` of a room of {4000 * side**2:,} points, full-size DPAM"
+            rows[name] = time_and_memory(whole_room, str(folder / "scenes"), side)
+        rows["`cpnet train --help`"] = command("train", "--help")
+        rows["`cpnet train --layer=wcpl`, whole"] = command("train", f"--out={folder}/quick")
+        shipped = f"--model={model}"
+        rows["`cpnet evaluate` on ModelNet40"] = command("evaluate", shipped, f"--data={source}")
         for n in (1_000, 1_000_000):
-            np.save(folder / f"{n}.npy", np.random.default_rng(0).normal(size=(n, 3)))
-            for name, more in (("predict", []), ("downsample", [f"--out={folder}/{n}.ply"])):
-                seconds = command(name, f"--model={model}", folder / f"{n}.npy", *more)
-                rows.append([f"`cpnet {name}` of {n:,} points", f"{seconds:.1f} s"])
-    return {"features": table(["", "Measured"], rows)}
+            file, out = folder / f"{n}.npy", f"--out={folder}/{n}.ply"
+            np.save(file, np.random.default_rng(0).normal(size=(n, 3)))
+            rows[f"`cpnet predict` of {n:,} points"] = command("predict", shipped, file)
+            rows[f"`cpnet downsample` of {n:,} points"] = command("downsample", shipped, file, out)
+    return {"features": table(["", "Measured"], rows.items())}

@@ -87,11 +87,13 @@ def cpnet(
     bottleneck: int = 1024,
     neighbours: int = 20,
     dropout: float = 0.5,
+    t_net: bool = True,
     sampler: Callable[[KerasTensor], KerasTensor] | None = None,
 ) -> keras.Model:
     """Fig. 3. XLA cannot compile the literal sampler, so another can be given."""
-    cloud = keras.Input((points, 3))
-    x = transformed(cloud, keras.ops.max(mlp(edge_features(cloud, neighbours), 64, 128), 2))
+    x = cloud = keras.Input((points, 3))
+    if t_net:
+        x = transformed(x, keras.ops.max(mlp(edge_features(x, neighbours), 64, 128), 2))
     x = mlp(edge_conv(x, 128, neighbours), bottleneck)
     x = sampler(x) if sampler else critical_points(x, points // 4, layer == "wcpl")
     x = keras.ops.max(edge_conv(x, bottleneck, neighbours), 1)

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -12,6 +13,7 @@ import tensorflow as tf
 from benchmarks import literal
 from benchmarks.timing import in_new_process, megabytes, side_by_side, table
 from cpnet_tf import export, layers, load, models
+from cpnet_tf.models.architecture import architecture_of
 from cpnet_tf.ops.edges import distinct_graph, squared_offset_terms
 from cpnet_tf.ops.neighbours import nearest_neighbours
 from cpnet_tf.training.devices import Devices
@@ -81,6 +83,14 @@ def per_cloud(
     return {name: {b: 1e3 * seconds[name, b] / max(batches) for b in batches} for name in sides}
 
 
+def distinct_counts(model: keras.Model, clouds: np.ndarray) -> tuple[float, float]:
+    """A cloud's distinct points and pairs in a CP-Net's second EdgeConv."""
+    kept, indices = keras.Model(model.input, model.get_layer("critical_points").output)(clouds)
+    graph = distinct_graph(kept, nearest_neighbours(kept, 20), indices)
+    products, _ = squared_offset_terms(graph, slice(None), tf.zeros([kept.shape[-1], 1]))
+    return len(graph.nodes) / len(clouds), len(products) / len(clouds)
+
+
 def necessary_flops(model: keras.Model, clouds: np.ndarray) -> float:
     """A cloud's matrix products in prediction, counting distinct points and pairs once."""
     if model.name == "dpam_classifier":
@@ -94,10 +104,7 @@ def necessary_flops(model: keras.Model, clouds: np.ndarray) -> float:
             flops += n * (d * 128 + 128 * 256 + 256 * 512 + 512 * 128 + 64 * part)
             flops += n * part * (2 * d + 128 + 256 + d // 2)
         return 2 * flops
-    kept, indices = keras.Model(model.input, model.get_layer("critical_points").output)(clouds)
-    graph = distinct_graph(kept, nearest_neighbours(kept, 20), indices)
-    products, _ = squared_offset_terms(graph, slice(None), tf.zeros([1024, 1]))
-    points, pairs = len(graph.nodes) / len(clouds), len(products) / len(clouds)
+    points, pairs = distinct_counts(model, clouds)
     first = 20480 * (9 * 64 + 64 * 128 + 9 * 128) + 2 * 1024 * 128 * 1024
     return 2 * (first + points**2 * 1024 + (2 * points + pairs) * 1024**2)
 
@@ -158,6 +165,35 @@ def tables(clouds: np.ndarray, rounds: int) -> dict[str, str]:
         "networks": table(["", "Predict, a cloud", "Train, a cloud", "Peak training memory"], rows),
         "floors": table(floor_header, floors),
     }
+
+
+def trained_table(clouds: np.ndarray, shipped: Path, rounds: int) -> dict[str, str]:
+    """The shipped CP-Nets, beside the same networks with fresh weights and written literally."""
+    predict, train, counts = {}, {}, {}
+    for layer, folder in (("wcpl", "wcpnet_modelnet40"), ("cpl", "cpnet_modelnet40")):
+        trained = load(shipped / folder).keras_model()
+        shape = architecture_of(trained)
+        keras.utils.set_random_seed(0)
+        fresh = models.cpnet(layer=layer, **shape.arguments())
+        for weights, model in (("trained", trained), ("fresh", fresh)):
+            name = f"{NAMES[layer]}, {weights}"
+            counts[name] = distinct_counts(model, clouds)
+            with tempfile.TemporaryDirectory() as scratch:
+                predict[name] = served(load(export(model, scratch)))
+            train[name] = our_training(model)
+    name, peer = "Literal", literal.cpnet(layer, bottleneck=shape.bottleneck, t_net=shape.t_net)
+    predict[name], train[name] = keras_steps(peer)
+    counts[name] = 256, 5120
+    times = (
+        per_cloud(predict, clouds, PREDICT_BATCHES, rounds),
+        per_cloud(train, clouds, TRAIN_BATCHES, rounds),
+    )
+    rows = [
+        [k, *(f"{n:,.0f}" for n in counts[k]), *(f"{min(t[k].values()):.1f} ms" for t in times)]
+        for k in predict
+    ]
+    header = ["", "Points computed", "Pairs computed", "Predict, a cloud", "Train, a cloud"]
+    return {"trained": table(header, rows)}
 
 
 def xla_table(clouds: np.ndarray, rounds: int) -> dict[str, str]:

@@ -119,15 +119,7 @@ class Trainer:
                 f" clouds, got {recipe.batch_size}"
             )
         training, validation = self._splits()
-        batches = Batches(
-            training,
-            self.schema,
-            recipe.augmentation,
-            recipe.batch_size,
-            recipe.seed,
-            recipe.balance,
-            recipe.redraw,
-        )
+        batches = recipe.batches(training, self.schema)
         self._plain = attach_schema(
             self.plain_copy() if self.plain_copy else self.network, self.schema
         )

@@ -5,7 +5,9 @@ import math
 from typing import Any
 
 from cpnet_tf.data.augmentation import Augmentation
+from cpnet_tf.data.pipeline import Batches
 from cpnet_tf.data.schema import Schema
+from cpnet_tf.data.splits import Split
 from cpnet_tf.errors import InputError
 
 DEFAULT_RECIPES = {"generated": "quick", "published": "paper", "own": "modern"}
@@ -68,6 +70,11 @@ class Recipe:
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise InputError(f"{name} must be {rule}, got {getattr(self, name)!r}")
+
+    def batches(self, split: Split, schema: Schema) -> Batches:
+        return Batches(
+            split, schema, self.augmentation, self.batch_size, self.seed, self.balance, self.redraw
+        )
 
 
 def make_recipe(

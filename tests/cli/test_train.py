@@ -7,7 +7,6 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cpnet_tf.cli import train as train_command
-from cpnet_tf.data.pipeline import Batches
 from cpnet_tf.training import fitting, jobs
 from cpnet_tf.training.learner import Learner
 from tests.support import ROOT, TINY, TINY_RUNS, one_error, snapshot, write_modelnet
@@ -34,6 +33,7 @@ CHANGES = {
     "--weight_decay=5": TINY, "--label_smoothing=0": TINY, "--validation=0.5": TINY,
     "--balance": TINY, "--rotate": TINY, "--noaugment": TINY, "--mixed_precision": TINY,
     "--parts=4,2,1": DPAM, "--axis=y": DPAM, "--diversity_weight=1": DPAM, "--nostabilized": DPAM,
+    "--optimizer=muon": TINY, "--redraw": TINY,
     "--block_size=3": ("--data=rooms", *TINY),
 }  # fmt: skip
 
@@ -48,14 +48,7 @@ def one_step(tmp_path_factory):
 
     def step(trainer, _):
         recipe, split = trainer.recipe, trainer._splits()[0]
-        batches = Batches(
-            split,
-            trainer.schema,
-            recipe.augmentation,
-            recipe.batch_size,
-            recipe.seed,
-            recipe.balance,
-        )
+        batches = recipe.batches(split, trainer.schema)
         Learner(trainer.network, recipe, 100, trainer.devices).train_step(batches.batch(0))
         raise Stepped(np.concatenate([w.ravel() for w in trainer.network.get_weights()]))
 

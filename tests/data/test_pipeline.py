@@ -9,6 +9,7 @@ from cpnet_tf.data.meshes import sample_surface
 from cpnet_tf.data.pipeline import Batches
 from cpnet_tf.data.schema import Schema
 from cpnet_tf.data.splits import Clouds, Scene, Scenes, hold_out
+from cpnet_tf.errors import InputError
 from tests.support import clouds
 
 FULL = Augmentation(True, 0.06, 1.25, True, 0.1, 0.01)
@@ -34,6 +35,18 @@ def test_batch_t_depends_only_on_the_seed_and_t(scenes):
         np.testing.assert_array_equal(a[16:], b)
     assert not np.allclose(whole[0], take(other.stream(), 7)[0])
     assert set(whole[2].ravel()) == ({0, 1} if scenes else {1})
+
+
+def test_redrawing_takes_other_points_each_time_and_their_labels_follow():
+    rows = np.arange(40)[None].repeat(2, 0)
+    split = Clouds(np.float32(rows[..., None] * [1, 0, 0]), rows, evenly_ordered=True)
+    schema = Schema(tuple(map(str, range(40))), "parts", 16, scale=1.0)
+    points, labels, _ = take(Batches(split, schema, Augmentation(), 2, 0, redraw=True).stream(), 20)
+    np.testing.assert_allclose(points[..., 0], labels - labels.mean(1, keepdims=True), atol=1e-5)
+    assert {len(set(cloud)) for cloud in labels} == {16}
+    assert set(labels.ravel()) == set(range(40))
+    with pytest.raises(InputError, match="more than 16 points"):
+        Batches(split.with_points(16), schema, Augmentation(), 2, 0, redraw=True)
 
 
 def test_replicas_share_out_an_epoch():

@@ -16,7 +16,7 @@ from tests.support import TINY, free_port, one_error, small_model, write_modelne
 FLAGS = (*TINY, "--classes=box,torus", "--epochs=2", "--notest")
 
 
-def start(cpus, report, out, **environment):
+def start(cpus, report, out, *flags, **environment):
     command = [
         sys.executable,
         Path(__file__).with_name("worker.py"),
@@ -24,6 +24,7 @@ def start(cpus, report, out, **environment):
         report,
         f"--out={out}",
         *FLAGS,
+        *flags,
     ]
     return subprocess.Popen(
         command, env=os.environ | environment, stdout=subprocess.PIPE, text=True
@@ -40,8 +41,9 @@ def finish(*processes):
     return printed
 
 
-def test_mirrored_replicas_see_different_samples_and_stay_equal(tmp_path):
-    (printed,) = finish(start(2, tmp_path / "report.npz", tmp_path / "run"))
+@pytest.mark.parametrize("optimizer", ["--optimizer=adam", "--optimizer=muon"])
+def test_mirrored_replicas_see_different_samples_and_stay_equal(tmp_path, optimizer):
+    (printed,) = finish(start(2, tmp_path / "report.npz", tmp_path / "run", optimizer))
     report = np.load(tmp_path / "report.npz")
     assert "CPU, 2 replicas" in printed
     assert report["draws"].shape[1] == 8
@@ -82,8 +84,11 @@ def test_mixed_precision_learns_and_exports_float32(cpnet, tmp_path):
     assert evaluate(tmp_path)["overall_accuracy"] > 0.8
 
 
-@pytest.mark.parametrize("policy", ["float32", "mixed_float16"])
-def test_the_compiled_step_of_a_single_gpu_learns(tmp_path, monkeypatch, policy):
+@pytest.mark.parametrize(
+    ("policy", "optimizer"),
+    [("float32", "adam"), ("mixed_float16", "adam"), ("mixed_bfloat16", "muon")],
+)
+def test_the_compiled_step_of_a_single_gpu_learns(tmp_path, monkeypatch, policy, optimizer):
     monkeypatch.setattr(fitting.Devices, "of", lambda strategy: fitting.Devices(strategy, "gpu"))
     compiled, make = [], fitting.Learner.make_train_function
     monkeypatch.setattr(
@@ -97,6 +102,7 @@ def test_the_compiled_step_of_a_single_gpu_learns(tmp_path, monkeypatch, policy)
         model = small_model(2)
     finally:
         keras.config.set_dtype_policy("float32")
-    train(model, data, tmp_path / "run", "modern", epochs=20, batch_size=8, validation=0)
+    settings = {"epochs": 20, "batch_size": 8, "validation": 0, "optimizer": optimizer}
+    train(model, data, tmp_path / "run", "modern", **settings)
     assert compiled == [True]
     assert evaluate(model, data)["overall_accuracy"] == 1
