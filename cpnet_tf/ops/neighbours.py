@@ -1,5 +1,7 @@
 """Exact nearest neighbours, in memory that grows linearly with the cloud."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from cpnet_tf.ops.execution import for_cpu, in_tiles, size, under_xla, widened
@@ -26,17 +28,14 @@ def nearest_neighbours(points: tf.Tensor, k: int, queries: tf.Tensor | None = No
     queries = points if queries is None else tf.stop_gradient(widened(queries))
     n, q = size(points, 1), size(queries, 1)
 
-    def search(some_queries: tf.Tensor, some_points: tf.Tensor) -> tf.Tensor:
-        return _largest(_closeness(some_queries, some_points), k)
-
     if under_xla():
-        return search(queries, points)
+        return _largest(_closeness_to(points)(queries), k)
     budget = _CPU_TILE if for_cpu() else _GPU_TILE
 
     def search_clouds(clouds: slice) -> tf.Tensor:
-        some_queries, some_points = queries[clouds], points[clouds]
+        some_queries, closeness = queries[clouds], _closeness_to(points[clouds])
         by_query = in_tiles(
-            lambda rows: tf.transpose(search(some_queries[:, rows], some_points), [1, 0, 2]),
+            lambda rows: tf.transpose(_largest(closeness(some_queries[:, rows]), k), [1, 0, 2]),
             q,
             _at_least_one(budget // n),
             tf.TensorSpec([None, None, k], tf.int32),
@@ -55,21 +54,33 @@ def _at_least_one(count: int | tf.Tensor) -> int | tf.Tensor:
     return max(count, 1) if isinstance(count, int) else tf.maximum(count, 1)
 
 
-def _closeness(queries: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
-    """[B, q, n] values that fall as the distance from each query grows."""
+def _closeness_to(points: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
+    """A function from queries to [B, q, n] values that fall as their distance to a point grows.
+
+    What depends on the points alone is computed here, and not again for each tile of queries.
+    """
     sparse = points.shape[1] is not None and points.shape[1] <= _SPARSE_CLOUD
     # A GPU multiplies matrices in TF32, which is too coarse for near points in space.
     if points.shape[-1] <= 3 and not (sparse and for_cpu()):
-        squares = [
-            tf.math.squared_difference(queries[:, :, None, axis], points[:, None, :, axis])
-            for axis in range(points.shape[-1])
-        ]
-        return -sum(squares[1:], squares[0])
+        axes = tf.unstack(points[:, None], axis=-1)
+
+        def by_differences(queries: tf.Tensor) -> tf.Tensor:
+            own = tf.unstack(queries[:, :, None], axis=-1)
+            first, *others = map(tf.math.squared_difference, own, axes)
+            return -sum(others, first)
+
+        return by_differences
+
     centre = tf.reduce_mean(points, 1, keepdims=True)
-    queries, points = queries - centre, points - centre
+    points -= centre
     halves = -0.5 * tf.reduce_sum(points * points, -1, keepdims=True)
-    queries = tf.concat([queries, tf.ones_like(queries[..., :1])], -1)
-    return tf.matmul(queries, tf.concat([points, halves], -1), transpose_b=True)
+    extended = tf.concat([points, halves], -1)
+
+    def by_products(queries: tf.Tensor) -> tf.Tensor:
+        queries = tf.concat([queries - centre, tf.ones_like(queries[..., :1])], -1)
+        return tf.matmul(queries, extended, transpose_b=True)
+
+    return by_products
 
 
 def _largest(values: tf.Tensor, k: int) -> tf.Tensor:
