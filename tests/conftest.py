@@ -21,6 +21,14 @@ def private_cache(tmp_path_factory):
     os.environ["CPNET_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """Gives a test the same initial weights whichever tests ran before it."""
+    import keras
+
+    keras.utils.set_random_seed(0)
+
+
 @pytest.fixture
 def float64():
     import keras

@@ -102,7 +102,7 @@ def test_the_compiled_step_of_a_single_gpu_learns(tmp_path, monkeypatch, policy,
         model = small_model(2)
     finally:
         keras.config.set_dtype_policy("float32")
-    settings = {"epochs": 20, "batch_size": 8, "validation": 0, "optimizer": optimizer}
-    train(model, data, tmp_path / "run", "modern", **settings)
+    settings = {"epochs": 20, "batch_size": 8, "learning_rate": 0.02, "optimizer": optimizer}
+    train(model, data, tmp_path / "run", "modern", validation=0, **settings)
     assert compiled == [True]
     assert evaluate(model, data)["overall_accuracy"] == 1
