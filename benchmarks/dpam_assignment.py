@@ -1,8 +1,8 @@
 """Checks whether a trained DPAM classifier's assignment is learned, and what it is worth.
 
-python -m benchmarks.dpam_assignment RUN_FOLDER [RETRAIN_FOLDER]
+python -m benchmarks.dpam_assignment MODEL DATA [RETRAIN_FOLDER]
 
-With a second folder, it also trains the same network there with S fixed from the start.
+With a third argument, it also repeats MODEL's training run there, with S fixed from the start.
 """
 
 import sys
@@ -27,10 +27,10 @@ def consecutive_mean(layer: layers.DPAM, features: tf.Tensor, training: bool) ->
     return tf.tile(fixed[None], [tf.shape(features)[0], 1, 1])
 
 
-def main(folder: str, retrain: str | None = None) -> None:
+def main(folder: str, source: str, retrain: str | None = None) -> None:
     predictor = load(folder)
     model, schema, config = predictor.keras_model(), predictor.schema, predictor.folder.config()
-    data = load_dataset(config["source"], points=schema.points)
+    data = load_dataset(source, points=schema.points)
     clouds = data.test.with_points(schema.points).points[::10]
     for level, s in enumerate(assignments(model, schema.prepare(tf.constant(clouds)))[1]):
         unused = np.mean(s.sum(2) < UNUSED * s.shape[2] / s.shape[3])
@@ -45,7 +45,7 @@ def main(folder: str, retrain: str | None = None) -> None:
             warnings.filterwarnings("ignore", "Gradients do not exist")
             recipe = config["training"]["recipe"]
             job = Job(
-                config["source"],
+                source,
                 retrain,
                 "modern",
                 network=config["architecture"],
