@@ -2,7 +2,7 @@
 
 python -m benchmarks.dpam_assignment MODEL DATA [RETRAIN_FOLDER]
 
-With a third argument, it also repeats MODEL's training run there, with S fixed from the start.
+If MODEL is a training run's folder, a third argument repeats that run there with S fixed.
 """
 
 import sys

@@ -181,7 +181,8 @@ def trained_table(clouds: np.ndarray, shipped: Path, rounds: int) -> dict[str, s
             with tempfile.TemporaryDirectory() as scratch:
                 predict[name] = served(load(export(model, scratch)))
             train[name] = our_training(model)
-    name, peer = "Literal", literal.cpnet(layer, bottleneck=shape.bottleneck, t_net=shape.t_net)
+    name = "CP-Net, literal"
+    peer = literal.cpnet("cpl", bottleneck=shape.bottleneck, t_net=shape.t_net)
     predict[name], train[name] = keras_steps(peer)
     counts[name] = 256, 5120
     times = (

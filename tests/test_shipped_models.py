@@ -11,7 +11,7 @@ SHIPPED = [ROOT / "saved_models" / f"{name}_modelnet40" for name in ("wcpnet", "
 pytestmark = pytest.mark.parametrize("folder", SHIPPED, ids=lambda folder: folder.name)
 
 
-def test_it_classifies_the_example_meshes_and_a_cone(folder, tmp_path):
+def test_it_classifies_the_example_chair_and_a_cone(folder, tmp_path):
     trimesh.creation.cone(radius=3, height=9).export(tmp_path / "cone.stl")
     files = [ROOT / "examples" / "chair.off", tmp_path / "cone.stl"]
     assert [answer["class_name"] for answer in load(folder).predict(files)] == ["chair", "cone"]
