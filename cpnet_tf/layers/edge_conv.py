@@ -1,5 +1,7 @@
 """EdgeConv with the double or the triple kernel."""
 
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -17,6 +19,7 @@ from cpnet_tf.ops.pooling import linear, max_over_neighbours, unflatten
 
 _NARROW = 12  # up to this many channels, writing every edge out is cheapest
 _TILE = 2**23  # edge values held at once
+_RUN = 4  # neighbours pooled at once: few enough for their terms to stay in the cache
 
 
 def kernel_count(kernel: str) -> int:
@@ -92,13 +95,18 @@ class EdgeConv(PointLayer):
         sign = tf.where(self.mlp.norm.gamma < 0, tf.constant(-1, dtype), tf.constant(1, dtype))
         as_neighbour = linear(graph.nodes, kernels[1]) * sign
         as_centre = linear(graph.nodes, kernels[0]) * sign - as_neighbour
+        of_squares = [tf.cast(kernel, dtype) * sign for kernel in kernels[2:]]
 
-        def edge_terms(rows: slice) -> tf.Tensor:
-            terms = take(as_neighbour, graph.neighbours[rows])
-            if self.kernel == "triple":
-                products, pair_of_edge = edges.squared_offset_terms(graph, rows, kernels[2])
-                terms += take(products * sign, pair_of_edge)
-            return terms
+        def edge_terms(rows: slice, run: int) -> Iterator[tf.Tensor]:
+            """The [nodes, run, units] terms of each run of these nodes' neighbours."""
+            tables = [(as_neighbour, graph.neighbours[rows])]
+            tables += [edges.squared_offset_terms(graph, rows, kernel) for kernel in of_squares]
+            for start in range(0, self.neighbours, run):
+                found = (take(table, ids[:, start : start + run]) for table, ids in tables)
+                yield functools.reduce(tf.add, found)
+
+        def pool(rows: slice) -> tf.Tensor:
+            return functools.reduce(tf.maximum, map(max_over_neighbours, edge_terms(rows, _RUN)))
 
         def batch_moments() -> tuple[tf.Tensor, tf.Tensor]:
             weights = None if graph.copies is None else tf.repeat(graph.copies, self.neighbours)
@@ -106,16 +114,12 @@ class EdgeConv(PointLayer):
             return mean * tf.cast(sign, mean.dtype), variance
 
         if training or not for_cpu():
-            terms = edge_terms(slice(None))
+            (terms,) = edge_terms(slice(None), self.neighbours)
             pooled = max_over_neighbours(terms)
         else:
             width = self.neighbours * max(self.units, graph.nodes.shape[-1])
-            pooled = in_tiles(
-                lambda rows: max_over_neighbours(edge_terms(rows)),
-                size(graph.nodes, 0),
-                max(_TILE // width, 1),
-                tf.TensorSpec([None, self.units], dtype),
-            )
+            spec = tf.TensorSpec([None, self.units], dtype)
+            pooled = in_tiles(pool, size(graph.nodes, 0), max(_TILE // width, 1), spec)
         scale, shift = (tf.cast(v, dtype) for v in self.mlp.affine(batch_moments, training))
         return tf.nn.relu((pooled + as_centre) * (scale * sign) + shift)
 
