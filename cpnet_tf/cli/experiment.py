@@ -11,6 +11,8 @@ _SCALE = (
     Flag("points", int, "Changes the size's points."),
     Flag("bottleneck", int, "Changes the size's bottleneck."),
     Flag("neighbours", int, "Changes the size's neighbours."),
+    Flag("optimizer", ("adam", "muon"), "By default adam. muon learns more from few epochs."),
+    Flag("mixed_precision", bool, "Train in 16 bits."),
 )
 
 

@@ -103,13 +103,14 @@ def _probes(lab: Lab) -> dict[str, Robustness]:
 
 
 def noise(lab: Lab) -> Rows:
-    shares = (0, 1 / 64, 1 / 16, 1 / 8, 1 / 4)
-    rows = [
-        [f"{name}, sigma {sigma}", *(100 * probe.with_noise(share, sigma) for share in shares)]
-        for name, probe in _probes(lab).items()
-        for sigma in (0.05, 0.1)
-    ]
-    return [["Points replaced, of every 1,024", *(round(1024 * share) for share in shares)], *rows]
+    shares = (1 / 64, 1 / 16, 1 / 8, 1 / 4)
+    rows: Rows = [["Points replaced, of every 1,024", 0, *(round(1024 * s) for s in shares)]]
+    for name, probe in _probes(lab).items():
+        clean = 100 * probe.with_noise(0, 0)
+        for sigma in (0.05, 0.1):
+            noisy = (100 * probe.with_noise(share, sigma) for share in shares)
+            rows.append([f"{name}, sigma {sigma}", clean, *noisy])
+    return rows
 
 
 def fewer_points(lab: Lab) -> Rows:

@@ -27,6 +27,8 @@ class Size:
     bottleneck: int | None = None
     neighbours: int | None = None
     t_net: bool | None = None
+    optimizer: str | None = None
+    mixed_precision: bool | None = None
 
     def describe(self) -> str:
         changes = [f"{k} {v}" for k, v in vars(self).items() if k != "recipe" and v is not None]
@@ -73,12 +75,14 @@ class Lab:
         classes = ("modelnet10",) if data == "modelnet10" and source != "shapes" else None
         # The deepest level of a scene network has a point for every 128.
         points = size.points and max(size.points, 128 * bool(test_area))
+        changes = {"seed": seed, "epochs": size.epochs, "optimizer": size.optimizer}
         job = Job(
             source,
             recipe=size.recipe,
+            mixed_precision=bool(size.mixed_precision),
             network={"layer": layer, **scaled, **network},
             data_options={"points": points, "classes": classes, "test_area": test_area},
-            recipe_changes={"seed": seed} | ({"epochs": size.epochs} if size.epochs else {}),
+            recipe_changes={name: value for name, value in changes.items() if value is not None},
             runs=self.out / "runs",
         )
         folder = run_job(job)[0].folder
