@@ -128,6 +128,10 @@ def checked_output(path: Path, settings: Settings, inputs: Sequence[Path] = ()) 
 
 MODEL = Flag("model", str, "A run's or an export's folder.")
 OVERWRITE = Flag("overwrite", bool, "Replace outputs that exist.")
+OPTIMIZER = Flag(
+    "optimizer", ("adam", "muon"), "By default adam. muon learns more from few epochs."
+)
+MIXED_PRECISION = Flag("mixed_precision", bool, "Train in 16 bits. The export is float32.")
 UP = Flag(
     "up",
     ("y", "z"),

@@ -3,7 +3,16 @@
 import dataclasses
 from pathlib import Path
 
-from cpnet_tf.cli.command import OVERWRITE, Command, Flag, Settings, checked_output, pick
+from cpnet_tf.cli.command import (
+    MIXED_PRECISION,
+    OPTIMIZER,
+    OVERWRITE,
+    Command,
+    Flag,
+    Settings,
+    checked_output,
+    pick,
+)
 from cpnet_tf.errors import InputError
 
 _SCALE = (
@@ -11,8 +20,8 @@ _SCALE = (
     Flag("points", int, "Changes the size's points."),
     Flag("bottleneck", int, "Changes the size's bottleneck."),
     Flag("neighbours", int, "Changes the size's neighbours."),
-    Flag("optimizer", ("adam", "muon"), "By default adam. muon learns more from few epochs."),
-    Flag("mixed_precision", bool, "Train in 16 bits."),
+    OPTIMIZER,
+    MIXED_PRECISION,
 )
 
 

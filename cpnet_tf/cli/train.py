@@ -2,7 +2,16 @@
 
 import os
 
-from cpnet_tf.cli.command import DATA_HELP, SELECTION_FLAGS, Command, Flag, Settings, pick
+from cpnet_tf.cli.command import (
+    DATA_HELP,
+    MIXED_PRECISION,
+    OPTIMIZER,
+    SELECTION_FLAGS,
+    Command,
+    Flag,
+    Settings,
+    pick,
+)
 
 _RUN = (
     Flag("data", str, f"{DATA_HELP} By default shapes."),
@@ -22,7 +31,7 @@ _RUN = (
         ("auto", "cpu", "gpu"),
         "gpu fails if there is none. By default $CPNET_DEVICE, or auto.",
     ),
-    Flag("mixed_precision", bool, "Compute in 16 bits. The export is float32."),
+    MIXED_PRECISION,
 )
 _TEST = Flag("test", bool, "Score the test split once training ends. On by default.")
 _NETWORK = (
@@ -66,7 +75,7 @@ _DATA = (
 _RECIPE = (
     Flag("epochs", int, "Passes over the training set."),
     Flag("batch_size", int, "Clouds in a step, over all devices."),
-    Flag("optimizer", ("adam", "muon"), "By default adam. muon learns more from few epochs."),
+    OPTIMIZER,
     Flag("learning_rate", float, "The peak learning rate."),
     Flag("weight_decay", float, "The decoupled weight decay."),
     Flag("label_smoothing", float, "The share of each target that is spread over all classes."),
